@@ -10,7 +10,7 @@ import { createEngine, type Engine, type Session } from "../dist/index.js";
 import { assistant, configFor, numbered, originals, range, scribe, user } from "../test/faults/scripted.mjs";
 import { queryPostgres, startPostgres } from "../test/support/postgres.ts";
 
-const KINDS = ["boundary", "call", "checkpoint", "digest", "draft", "flush", "pins", "preview", "window"];
+const KINDS = ["boundary", "call", "checkpoint", "digest", "draft", "flush", "pins", "preview", "spend", "window"];
 const NOW = Date.UTC(2026, 0, 5, 10);
 const OVERFLOW = "This model's maximum context length is 4096 tokens. However, your messages resulted in 9000 tokens.";
 
@@ -57,7 +57,8 @@ async function goOn(engine: Engine): Promise<Session[]> {
   await branch.append([user("Start with the spam instead."), assistant("The spam is sorted.")]);
   await branch.preview({ window: 16_000 });
 
-  const chat = { owner: "team", format: "anthropic" } as const;
+  // An id of the kind that the engine makes up, but the same in both databases.
+  const chat = { session: "5b1e7c0a-3d42-8f60-8a17-c94e02d7b6f3", owner: "team", format: "anthropic" } as const;
   const thought = { type: "thinking", thinking: "Count them.", signature: "c2lnbmVk" };
   const opening = [user("How many are unread?"), assistant([thought, { type: "text", text: "Twelve." }])];
   await engine.resume({ ...chat, messages: [...opening, user("Archive them."), assistant("I can't.")] });
@@ -68,7 +69,9 @@ async function goOn(engine: Engine): Promise<Session[]> {
 async function contentsOf(session: Session): Promise<object> {
   const { id, owner, format } = session;
   return {
-    ...{ id, owner, format },
+    id,
+    owner,
+    format,
     messages: await originals(session),
     context: await session.context(),
     history: await session.history(),

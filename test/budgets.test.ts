@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import { budgetsFor } from "../src/tokens/budgets.ts";
 
 test("a 200k window has the documented budgets", () => {
-  expect(budgetsFor(200_000)).toMatchObject({ threshold: 180_000, tail: 20_000, checkpoint: 7_000 });
+  expect(budgetsFor(200_000)).toMatchObject({ threshold: 180_000, tail: 20_000, checkpoint: 10_000 });
 });
 
 test("a reserve written for a large model doesn't make a small one compact from its first token", () => {

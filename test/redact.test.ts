@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import { redact } from "../src/compaction/redact.ts";
+import { redact } from "../src/secrets/redact.ts";
 
 /** Made at run time, so that no scanner takes one for a real key. */
 const random = (length, seed = "") =>
@@ -43,6 +43,12 @@ const SECRETS = [
   ["Server=x;Password=%;Database=y", "Tr0ub4dor"],
   ["<password>%</password>", "Tr0ub4dor"],
   ["**Password:** `%`", "Tr0ub4dor"],
+  ["password: %\nuser: sam", "Tr0ub4dor&7"],
+  ["password=% for the router", "h0rse;Staple,9"],
+  ["Voici ma clé pour le service : %", hex(40)],
+  ["* Token (rotated today) `%`", random(32)],
+  ["Charge %, please", "4242 4242 4242 4242"],
+  ['{"number":"%"}', "378282246310005"],
   ["login --token % --verbose", random(24)],
   ["curl -H 'Authorization: Bearer %' https://x.example", random(30)],
   ["Authorization: Basic %", `${random(18)}==`],
@@ -122,6 +128,10 @@ const HARMLESS = [
   "The password is 12 characters long",
   "the password is bcrypt-hashed before storage",
   "the token is expired",
+  "the spacing token is gap-inline-200",
+  `the token fix is in commit ${hex(40)}`,
+  "parcel 4242 4242 4242 4241 is late",
+  "ratio 0.4242424242424242",
   "the pin is v1.2.3",
   "--- PASS: TestParse2Files (0.01s)",
   "a password sha256-hashed twice",
@@ -136,6 +146,14 @@ describe("redact", () => {
     const redacted = redact(around.replace("%", () => secret));
     expect(redacted).toBe(around.replace("%", "[redacted]"));
     expect(redact(redacted)).toBe(redacted);
+  });
+
+  it("finds each credential on any line of a long text, whatever ends the lines", () => {
+    for (const end of ["\n", "\r\n", "\n\n"]) {
+      const page = (fill) => SECRETS.map(([around, secret]) => around.replace("%", () => fill ?? secret));
+      const joined = (lines) => lines.join(end + `Nothing to see on this line.${end}`.repeat(3));
+      expect(redact(joined(page()))).toBe(joined(page("[redacted]")));
+    }
   });
 
   it.each(HARMLESS)("leaves %j as it is", (text) => {

@@ -1,6 +1,16 @@
 import type { Envelope, Message, Reading } from "./message.ts";
 
-export const FORMATS = ["openai-chat", "openai-responses", "anthropic", "ai-sdk", "pi"] as const;
+export const FORMATS = [
+  "openai-chat",
+  "openai-responses",
+  "anthropic",
+  "gemini",
+  "ollama",
+  "ai-sdk",
+  "pi",
+  "langchain",
+  "openai-agents",
+] as const;
 export type Format = (typeof FORMATS)[number];
 
 /** Where a piece of text sits in a message. `argument` is one string value inside a tool call's input. */
@@ -30,6 +40,8 @@ export interface Codec {
    * Gemini's signatures must stay. Returns undefined when nothing that can be sent remains.
    */
   stripThinking(raw: unknown): unknown;
+  /** Removes the citations that name their source by its position in the request. */
+  stripCitations?(raw: unknown): unknown;
 }
 
 export function readMessage(codec: Codec, seq: number, raw: unknown, envelope?: Envelope): Message {

@@ -17,19 +17,27 @@ export interface CallPart {
   readonly name: string;
   /** Parsed arguments, or the string itself where it isn't JSON. */
   readonly input: unknown;
+  /** The conversation may go on before its result comes. */
+  readonly async?: true;
 }
 
 /** Media inside a result follow it as parts of their own. */
 export interface ResultPart {
   readonly type: "result";
   readonly callId: string;
+  /** The call stays open, and later messages bring more results for it. */
+  readonly running?: true;
   readonly text: string;
   readonly isError: boolean;
+  /** The name of the tool that was called, where the result has been read beside its call. */
+  readonly tool?: string;
 }
 
 export interface MediaPart {
   readonly type: "media";
   readonly mediaType: string;
+  /** Its file name, id or address, where the message gives one. */
+  readonly name?: string;
   /** Decoded size; 0 when the message only links to it. */
   readonly bytes: number;
   readonly width?: number;
@@ -63,9 +71,15 @@ export interface Envelope {
   readonly sender?: string;
   /** A harness wrote it, not a person, whatever its role. */
   readonly injected?: boolean;
+  /** The name of the harness profile to read it with. Without it, the marks in the conversation decide. */
+  readonly harness?: string;
   /** On a reply: the model that wrote it, and the usage of that call. */
   readonly model?: string;
   readonly usage?: Usage;
+  /** On a reply from a log: the context window that its harness worked with. */
+  readonly window?: number;
+  /** From a log: right after this message, its harness compacted into a summary that only the provider can read. */
+  readonly thenCompacted?: boolean;
 }
 
 /** The core's neutral reading of a message. One that holds only tool results has the role `tool` in every format. */

@@ -1,5 +1,5 @@
 import type { Codec } from "../conversation/codec.ts";
-import type { MediaPart, Role } from "../conversation/message.ts";
+import type { MediaPart, Part, Role } from "../conversation/message.ts";
 import {
   type Dialect,
   mapInput,
@@ -12,7 +12,7 @@ import {
   resultParts,
   textParts,
 } from "./content.ts";
-import { type Fields, fieldsOf, listOf, mapObjects, stringOf, withField } from "./fields.ts";
+import { type Fields, fieldsOf, listOf, mapObjects, stringOf, withField, withoutFields } from "./fields.ts";
 import { mediaPart, textFilePart } from "./media.ts";
 
 function readMedia(block: Fields): MediaPart {
@@ -23,6 +23,12 @@ function readMedia(block: Fields): MediaPart {
     stringOf(source.media_type) || (block.type === "image" ? "image/*" : "application/pdf"),
     source.data,
   );
+}
+
+function readResult(block: Fields): Part[] {
+  const isError = block.is_error === true || block.status === "failed";
+  const [result, ...others] = resultParts(block.tool_use_id, readContent(dialect, block.content), isError);
+  return [block.status === "running" ? { ...result, running: true } : result, ...others];
 }
 
 const dialect: Dialect = {
@@ -37,7 +43,7 @@ const dialect: Dialect = {
       case "tool_use":
         return { type: "call", id: stringOf(block.id), name: stringOf(block.name), input: block.input ?? {} };
       case "tool_result":
-        return resultParts(block.tool_use_id, readContent(dialect, block.content), block.is_error === true);
+        return readResult(block);
       case "image":
       case "document":
         return readMedia(block);
@@ -61,6 +67,14 @@ function roleOf({ role, content }: Fields): Role {
   if (role !== "user") return "foreign";
   const blocks = listOf(content);
   return blocks.length > 0 && blocks.every((block) => fieldsOf(block).type === "tool_result") ? "tool" : "user";
+}
+
+export function withoutCitations(block: Fields): Fields {
+  const kept = mapObjects(block.citations, (cited) =>
+    "document_index" in cited || "search_result_index" in cited ? undefined : cited,
+  );
+  if (kept === block.citations) return block;
+  return listOf(kept).length > 0 ? { ...block, citations: kept } : withoutFields(block, "citations");
 }
 
 export const anthropicCodec: Codec = {
@@ -101,5 +115,10 @@ export const anthropicCodec: Codec = {
       block.type === "thinking" || block.type === "redacted_thinking" ? undefined : block,
     );
     return remnant(anthropicCodec, raw, withField(message, "content", content));
+  },
+
+  stripCitations(raw) {
+    const message = messageFields("anthropic", raw);
+    return withField(message, "content", mapObjects(message.content, withoutCitations));
   },
 };

@@ -1,5 +1,5 @@
 import type { Codec, Format } from "../conversation/codec.ts";
-import type { OpaquePart, Part, ResultPart } from "../conversation/message.ts";
+import type { MediaPart, OpaquePart, Part, ResultPart } from "../conversation/message.ts";
 import { ThroughlineError } from "../error.ts";
 import { type Fields, isFields, mapObjects, mapStrings, stringOf, withField } from "./fields.ts";
 
@@ -39,13 +39,22 @@ export function textParts(text: unknown): Part[] {
   return typeof text === "string" && text !== "" ? [{ type: "text", text }] : [];
 }
 
+/** Formats put a file's name on the block, or one level down. */
+function withName(media: MediaPart, block: Fields): MediaPart {
+  const holders = [block, block.file, block.source, block.image_url].filter(isFields);
+  const name = ["filename", "title", "file_id", "file_url", "url", "image_url"]
+    .flatMap((key) => holders.map((holder) => stringOf(holder[key])))
+    .find((value) => value !== "" && !value.startsWith("data:"));
+  return name ? { ...media, name } : media;
+}
+
 export function readContent(dialect: Dialect, content: unknown): Part[] {
   if (content === undefined || content === null || typeof content === "string") return textParts(content);
   if (!Array.isArray(content)) throw refusal(dialect.format, "its content must be text or a list of blocks");
   return content.flatMap((block) => {
     if (!isFields(block)) throw refusal(dialect.format, "each block of its content must be an object");
     const read = dialect.readBlock(block);
-    if (read) return read;
+    if (read) return !Array.isArray(read) && read.type === "media" ? withName(read, block) : read;
     // Bedrock's Converse names a block by its key, so its text would pass for an unknown block and be lost.
     if (block.type === undefined && ["text", "toolUse", "toolResult"].some((key) => key in block)) {
       throw refusal(dialect.format, 'a block of its content has no "type"');

@@ -1,5 +1,7 @@
 import type { Format } from "../conversation/codec.ts";
-import { type Fields, fieldsOf, listOf, stringOf } from "./fields.ts";
+import { type Fields, fieldsOf, isFields, listOf, stringOf } from "./fields.ts";
+import { isLangChainMessage } from "./langchain.ts";
+import { isAgentsItem } from "./openai-agents.ts";
 
 const PI_ROLES = /^(toolResult|bashExecution|branchSummary|compactionSummary|hookMessage)$/;
 const RESPONSES_ITEMS = /^(message|reasoning|compaction|item_reference|mcp_\w+)$|_call(_output)?$/;
@@ -29,10 +31,27 @@ function formatOfBlock(block: Fields): Format | undefined {
   return undefined;
 }
 
+/** The AI SDK's UI messages and OpenCode's have `parts` too, each with a `type`. */
+function isGeminis(message: Fields): boolean {
+  const parts = listOf(message.parts);
+  return !("content" in message) && parts.length > 0 && parts.every((part) => isFields(part) && !("type" in part));
+}
+
+function isOllamas(message: Fields): boolean {
+  if (Array.isArray(message.content) || message.tool_call_id) return false;
+  const calls = listOf(message.tool_calls).map(fieldsOf);
+  if (calls.length > 0) return calls.every((call) => !call.type && isFields(fieldsOf(call.function).arguments));
+  return [message.tool_name, message.thinking, listOf(message.images)[0]].some((value) => stringOf(value) !== "");
+}
+
 /** The format that one message gives away, if it has anything that only one format has. */
 export function formatOfMessage(raw: unknown): Format | undefined {
   const message = fieldsOf(raw);
+  if (isLangChainMessage(message)) return "langchain";
+  if (isAgentsItem(message)) return "openai-agents";
   if (PI_ROLES.test(stringOf(message.role)) || "stopReason" in message || "customType" in message) return "pi";
+  if (isGeminis(message)) return "gemini";
+  if (isOllamas(message)) return "ollama";
   if (CHAT_FIELDS.some((key) => message[key])) return "openai-chat";
   if ("providerOptions" in message) return "ai-sdk";
   // A reply from Anthropic's API, kept whole, also has the type "message".
@@ -46,15 +65,19 @@ export function formatOfMessage(raw: unknown): Format | undefined {
 
 function formatOfBody(body: Fields): Format | undefined {
   if ("input" in body && !("messages" in body)) return "openai-responses";
+  if ("contents" in body) return "gemini";
+  if (isFields(body.options) || "keep_alive" in body) return "ollama";
   const hasSchema = listOf(body.tools).some((tool) => "input_schema" in fieldsOf(tool));
   return hasSchema || "system" in body || "anthropic_version" in body ? "anthropic" : undefined;
 }
 
+/** What the messages so far give away, with one more. The Agents SDK's plain messages are also the Responses API's. */
+export function formatWith(detected: Format | undefined, raw: unknown): Format | undefined {
+  if (detected === "openai-responses" && isAgentsItem(fieldsOf(raw))) return "openai-agents";
+  return detected ?? formatOfMessage(raw);
+}
+
 /** Tells the format from the messages or else from the request around them. Plain chat is `openai-chat`. */
 export function detectFormat(messages: readonly unknown[], body?: unknown): Format {
-  for (const message of messages) {
-    const format = formatOfMessage(message);
-    if (format) return format;
-  }
-  return formatOfBody(fieldsOf(body)) ?? "openai-chat";
+  return messages.reduce(formatWith, undefined) ?? formatOfBody(fieldsOf(body)) ?? "openai-chat";
 }

@@ -36,12 +36,12 @@ export function mapObjects(list: unknown, change: (item: Fields) => Fields | und
   return changed.every((item, index) => item === list[index]) ? list : changed.filter((item) => item !== undefined);
 }
 
-/** Rewrites every string value at any depth. Returns `value` itself if none differs. */
-export function mapStrings(value: unknown, rewrite: (text: string) => string): unknown {
+/** Rewrites every string value at any depth, but not inside the `spared`. Returns `value` itself if none differs. */
+export function mapStrings(value: unknown, rewrite: (text: string) => string, spared?: ReadonlySet<unknown>): unknown {
   if (typeof value === "string") return rewrite(value);
-  if (typeof value !== "object" || value === null || ArrayBuffer.isView(value)) return value;
-  const before = Object.entries(value);
-  const after = before.map(([key, item]) => [key, mapStrings(item, rewrite)] as const);
-  if (after.every(([, item], index) => Object.is(item, before[index]?.[1]))) return value;
-  return Array.isArray(value) ? after.map(([, item]) => item) : Object.fromEntries(after);
+  if (typeof value !== "object" || value === null || ArrayBuffer.isView(value) || spared?.has(value)) return value;
+  const before: unknown[] = Array.isArray(value) ? value : Object.values(value);
+  const after = before.map((item) => mapStrings(item, rewrite, spared));
+  if (after.every((item, index) => Object.is(item, before[index]))) return value;
+  return Array.isArray(value) ? after : Object.fromEntries(Object.keys(value).map((key, index) => [key, after[index]]));
 }

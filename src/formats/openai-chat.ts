@@ -20,7 +20,7 @@ import { type Fields, fieldsOf, isFields, listOf, mapObjects, stringOf, withFiel
 import { mediaPart } from "./media.ts";
 import { withoutAnthropicDetails } from "./reasoning-details.ts";
 
-const ROLES = new Map<string, Role>([
+export const CHAT_ROLES: ReadonlyMap<string, Role> = new Map([
   ["system", "system"],
   ["developer", "system"],
   ["user", "user"],
@@ -112,7 +112,7 @@ export const openAiChatCodec: Codec = {
 
   read(raw) {
     const message = messageFields("openai-chat", raw);
-    const role = ROLES.get(message.role) ?? "foreign";
+    const role = CHAT_ROLES.get(message.role) ?? "foreign";
     const parts = readContent(dialect, message.content);
     if (role === "tool") return { role, parts: resultParts(callIdOf(message), parts, false) };
     if (role === "assistant") {
@@ -130,7 +130,7 @@ export const openAiChatCodec: Codec = {
 
   mapText(raw, rewrite) {
     let message: Fields = messageFields("openai-chat", raw);
-    if (ROLES.get(stringOf(message.role)) === "tool") {
+    if (CHAT_ROLES.get(stringOf(message.role)) === "tool") {
       return withField(message, "content", mapResult(dialect, message.content, callIdOf(message), rewrite));
     }
     message = withField(message, "content", mapProse(dialect, message.content, rewrite));

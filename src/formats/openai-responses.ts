@@ -89,7 +89,8 @@ function readReasoning(item: Fields): Part[] {
 function readCall(type: string, item: Fields, key: string): Reading {
   const name = stringOf(item.name) || type.replace(/_call$/, "");
   const input = key === "arguments" ? parseArguments(item.arguments) : (item[key] ?? item.actions ?? {});
-  return { role: "assistant", parts: [{ type: "call", id: stringOf(item.call_id), name, input }] };
+  const call = { type: "call", id: stringOf(item.call_id), name, input } as const;
+  return { role: "assistant", parts: [item.async === true ? { ...call, async: true } : call] };
 }
 
 const callIdOf = (item: Fields): unknown => item.call_id ?? item.id;

@@ -63,3 +63,28 @@ export function piUsage(wire: unknown): Usage | undefined {
   const usage = fieldsOf(wire);
   return summedUsage(usage.input, usage.output, usage.cacheRead, usage.cacheWrite);
 }
+
+/** Thinking is billed as output, but reported apart from it. */
+export function geminiUsage(wire: unknown): Usage | undefined {
+  const usage = fieldsOf(wire);
+  const output = count(usage.candidatesTokenCount) + count(usage.thoughtsTokenCount);
+  return usageOf(usage.promptTokenCount, output, usage.cachedContentTokenCount, 0);
+}
+
+/** Takes a whole reply, or the last line of a stream. */
+export function ollamaUsage(wire: unknown): Usage | undefined {
+  const reply = fieldsOf(wire);
+  return usageOf(reply.prompt_eval_count, reply.eval_count, 0, 0);
+}
+
+export function langChainUsage(wire: unknown): Usage | undefined {
+  const usage = fieldsOf(wire);
+  const details = fieldsOf(usage.input_token_details);
+  return usageOf(usage.input_tokens, usage.output_tokens, details.cache_read, details.cache_creation);
+}
+
+export function agentsUsage(wire: unknown): Usage | undefined {
+  const usage = fieldsOf(wire);
+  const details = fieldsOf([usage.inputTokensDetails].flat().at(-1));
+  return usageOf(usage.inputTokens, usage.outputTokens, details.cached_tokens, details.cache_write_tokens);
+}

@@ -1,4 +1,4 @@
-import type { Reply } from "../engine/request.ts";
+import type { Reply } from "../index.ts";
 
 const FILTERS = /^(?:refusal|content[-_]filter|safety|sensitive)$/i;
 const CAPS = /^(?:length|max_(?:output_)?tokens)$/i;

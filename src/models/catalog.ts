@@ -21,6 +21,11 @@ export interface Prices extends Rates {
 /** A size or quantisation tag marks a local copy, whose window and price are not those of the hosted model. */
 const LOCAL_MODEL = /^ollama\/|:(?:latest|[\d.x]+[bm]\b)|\.gguf$/i;
 
+/** The catalog lacks the window of several of these, and all have the same. */
+const GEMINI_TEXT = /(?:^|\/)gemini-(?:[2-9][\d.]*-)?(?:pro|flash)(?!.*(?:image|tts|audio|live))/i;
+/** Of the 400,000 tokens that are listed for GPT-5, the rest can only be output. */
+const GPT_5_INPUT = 272_000;
+
 const BEDROCK_ID = /^(?:[a-z-]+\.)?[a-z]+\.[a-z]/;
 
 /** The catalog's entries for a name, from the most exact reading of it to the least. */
@@ -37,7 +42,9 @@ async function entriesFor(modelName: string): Promise<PriceCalculation[]> {
 }
 
 export async function catalogWindow(modelName: string): Promise<number | undefined> {
-  return (await entriesFor(modelName)).find(({ model }) => model.context_window)?.model.context_window;
+  const listed = (await entriesFor(modelName)).find(({ model }) => model.context_window)?.model.context_window;
+  if (listed === undefined) return GEMINI_TEXT.test(modelName) && !LOCAL_MODEL.test(modelName) ? 2 ** 20 : undefined;
+  return listed === 400_000 && /gpt-5/i.test(modelName) ? GPT_5_INPUT : listed;
 }
 
 function ratesAt(prices: ModelPrice, promptTokens: number): Rates {

@@ -1,8 +1,8 @@
-import type { Completion, Summarizer, SummaryRequest } from "../compaction/summarizer.ts";
 import { hasCode, messageOf, ThroughlineError } from "../error.ts";
 import { estimateText } from "../tokens/estimate.ts";
 import { familyOf } from "../tokens/family.ts";
 import { classifyProviderError, describeFailure } from "./classify-error.ts";
+import type { Completion, Summarizer, SummaryRequest } from "./summarizer.ts";
 
 /**
  * Whether another model could succeed where this one failed: it is down, throttled, unpaid, unknown or has no key.
@@ -21,6 +21,32 @@ export function allowsFallback(error: unknown): boolean {
   );
 }
 
+export interface FallbackOptions<Model> {
+  /** False once the user has seen part of an answer or has cancelled, when no other model may take over. */
+  readonly mayMoveOn?: () => boolean;
+  /** Hears of each failure that another model could make up for. `next` is undefined after the last model. */
+  readonly onFailure?: (error: unknown, failed: Model, next: Model | undefined) => void;
+}
+
+/** Gives `work` each model in turn until one succeeds. Throws the last failure, or one that allows no fallback. */
+export async function tryInOrder<Model, T>(
+  models: readonly Model[],
+  work: (model: Model) => Promise<T>,
+  { mayMoveOn = () => true, onFailure }: FallbackOptions<Model>,
+): Promise<T> {
+  let last: unknown;
+  for (const [index, model] of models.entries()) {
+    try {
+      return await work(model);
+    } catch (error) {
+      if (!mayMoveOn() || !allowsFallback(error)) throw error;
+      onFailure?.(error, model, models[index + 1]);
+      last = error;
+    }
+  }
+  throw last;
+}
+
 export type Opener = () => Promise<Summarizer>;
 
 function exhausted(failures: readonly unknown[]): unknown {
@@ -31,16 +57,17 @@ function exhausted(failures: readonly unknown[]): unknown {
 }
 
 /** Takes openers off the queue until one opens, and notes why the others didn't. */
-export async function openNext(queue: Opener[], failures: unknown[]): Promise<Summarizer> {
-  for (let open = queue.shift(); open; open = queue.shift()) {
-    try {
-      return await open();
-    } catch (error) {
-      if (!allowsFallback(error)) throw error;
+export function openNext(queue: Opener[], failures: unknown[]): Promise<Summarizer> {
+  const take = (open: Opener): Promise<Summarizer> => {
+    queue.shift();
+    return open();
+  };
+  return tryInOrder([...queue], take, {
+    onFailure(error, _, next) {
       failures.push(error);
-    }
-  }
-  throw exhausted(failures);
+      if (!next) throw exhausted(failures);
+    },
+  });
 }
 
 /** The request was sized for the model before, and a server that truncates wouldn't refuse it. */
@@ -55,14 +82,18 @@ function checkFit({ name, window }: Summarizer, { system, prompt, maxOutputToken
 /** One summariser that moves along `queue` as models fail, and never back. */
 export function withFallbacks(first: Summarizer, queue: Opener[], failures: unknown[] = []): Summarizer {
   if (queue.length === 0) return first;
+  const openers = [async () => first, ...queue];
+  const opened: Promise<Summarizer>[] = [];
+  /** By position. Calls run in parallel, and those that fail together take one step together. */
+  const failed: unknown[] = [];
   let current = first;
-  /** Calls run in parallel: those that fail together must take one step together. */
-  const successors = new Map<Summarizer, Promise<Summarizer>>();
 
-  async function moveOn(error: unknown): Promise<Summarizer> {
-    failures.push(error);
-    current = await openNext(queue, failures);
-    return current;
+  async function ask([index, open]: [number, Opener], request: SummaryRequest): Promise<Completion> {
+    if (index < failed.length) throw failed[index];
+    opened[index] ??= open();
+    current = await opened[index];
+    if (current.window < first.window) checkFit(current, request);
+    return current.complete(request);
   }
 
   return {
@@ -72,18 +103,13 @@ export function withFallbacks(first: Summarizer, queue: Opener[], failures: unkn
     get window(): number {
       return current.window;
     },
-    async complete(request: SummaryRequest): Promise<Completion> {
-      for (;;) {
-        const tried = current;
-        if (tried.window < first.window) checkFit(tried, request);
-        try {
-          return await tried.complete(request);
-        } catch (error) {
-          if (request.signal.aborted || !allowsFallback(error)) throw error;
-          if (!successors.has(tried)) successors.set(tried, moveOn(error));
-          await successors.get(tried);
-        }
-      }
-    },
+    complete: (request) =>
+      tryInOrder([...openers.entries()], (entry) => ask(entry, request), {
+        mayMoveOn: () => !request.signal.aborted,
+        onFailure(error, [index], next) {
+          failed[index] ??= error;
+          if (!next) throw exhausted([...failures, ...failed]);
+        },
+      }),
   };
 }

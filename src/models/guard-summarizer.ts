@@ -1,12 +1,14 @@
-import { redact } from "../compaction/redact.ts";
-import type { Completion, Summarizer, SummaryRequest } from "../compaction/summarizer.ts";
 import { addUsage, type Usage } from "../conversation/message.ts";
 import { withDeadline } from "../deadline.ts";
-import { type ErrorDetails, hasCode, ThroughlineError } from "../error.ts";
+import { type ErrorDetails, ThroughlineError } from "../error.ts";
+import { redact } from "../secrets/redact.ts";
 import { estimateText } from "../tokens/estimate.ts";
 import { familyOf } from "../tokens/family.ts";
-import { type Classification, classifyProviderError, describeFailure } from "./classify-error.ts";
+import { describeFailure } from "./describe-failure.ts";
+import { diagnose, lowerCap } from "./diagnose.ts";
+import { LEAST_REASONING_ROOM, MOST_REASONING_ROOM } from "./output-cap.ts";
 import { type SentPrompt, wasLeftNoRoom, wasTruncated } from "./silent-overflow.ts";
+import type { Completion, Summarizer, SummaryRequest } from "./summarizer.ts";
 import { withoutThinking } from "./without-thinking.ts";
 
 /** What calls have shown about one model. Summarisers that are given the same object share it. */
@@ -31,8 +33,6 @@ export interface RawSummarizer {
 const MOST_CALLS = 5;
 const LEAST_WINDOW = 512;
 const LEAST_OUTPUT = 64;
-const LEAST_REASONING_ROOM = 4_096;
-const MOST_REASONING_ROOM = 16_384;
 const LONGEST_QUOTE = 600;
 
 /** A provider's words, without the JSON body that repeats them or a credential that they quote. */
@@ -41,22 +41,6 @@ function quoteOf(message: string): string {
   const opening = JSON.stringify(first).slice(1, -1).slice(0, 40);
   const parts = [first, ...rest.filter((body) => !body.includes(opening))];
   return redact(parts.join(" ")).replace(/\s+/g, " ").slice(0, LONGEST_QUOTE).toWellFormed();
-}
-
-/** A server that refuses the figure it named meant it as exclusive, or as a loose upper bound. */
-function nextCap(asked: number, room: number | undefined, tries: number): number {
-  if (room !== undefined && room < asked && tries === 1) return room;
-  if (room === asked && tries <= 2) return room - 1;
-  return Math.min(room ?? asked, Math.floor(asked / 2));
-}
-
-/** What a failed call says about sizes. Waiting can't help a request larger than a whole minute's allowance. */
-export function diagnose(error: unknown): Classification {
-  if (hasCode(error, "overflow")) return { kind: "overflow", ...error.details };
-  const found = classifyProviderError(describeFailure(error));
-  if (found.unit === "bytes") return { kind: found.kind };
-  const { kind, limit = 0, requested = 0 } = found;
-  return kind === "rate_limit" && limit >= LEAST_WINDOW && requested > limit ? { ...found, kind: "overflow" } : found;
 }
 
 /** Makes a `Summarizer` of a raw text call. Usage is the sum over the calls that one answer took. */
@@ -99,7 +83,7 @@ export function guardSummarizer(raw: RawSummarizer): Summarizer {
       const details = { limit, requested: limit - room + wanted };
       if (room < wanted / 2) throw overflow(sent + wanted, quote, { cause, details });
     }
-    const next = nextCap(asked, room, tries);
+    const next = lowerCap(asked, room, tries) ?? 0;
     if (kind === "output_cap" && tries < MOST_CALLS && next >= LEAST_OUTPUT) {
       if (!limitIsWindow) learned.maxOutputTokens = Math.min(next, learned.maxOutputTokens ?? next);
       return next;

@@ -1,11 +1,13 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Completion, Summarizer, SummaryRequest } from "../compaction/summarizer.ts";
 import type { Config } from "../config/schema.ts";
 import { ThroughlineError } from "../error.ts";
 import { describeFailure } from "./classify-error.ts";
 import type { Connection } from "./connect.ts";
-import { diagnose, guardSummarizer, type Learned } from "./guard-summarizer.ts";
+import { diagnose, retryAfter } from "./diagnose.ts";
+import { guardSummarizer, type Learned } from "./guard-summarizer.ts";
+import { LEAST_REASONING_ROOM } from "./output-cap.ts";
 import type { CallOptions, ProviderModel } from "./sdk-model.ts";
+import type { Completion, Summarizer, SummaryRequest } from "./summarizer.ts";
 
 type ThinkingLevel = Config["compaction"]["thinkingLevel"];
 type Result = Pick<Awaited<ReturnType<ProviderModel["doGenerate"]>>, "content" | "finishReason" | "usage">;
@@ -19,7 +21,6 @@ export interface SummarizerOptions {
 
 const RETRY_DELAYS_MS = [200, 800];
 const LONGEST_WAIT_MS = 5_000;
-export const REASONING_ROOM = 4_096;
 
 const STOPS: Record<string, Completion["stop"]> = { stop: "end", length: "length", "tool-calls": "tool" };
 
@@ -62,7 +63,7 @@ export function retryDelay(error: unknown, retries: number): number | undefined 
   const usual = RETRY_DELAYS_MS[retries];
   if (responseHeaders?.["x-should-retry"] === "false") return undefined;
   if (!isRetryable || usual === undefined || !["rate_limit", "other"].includes(diagnose(error).kind)) return undefined;
-  const delay = Math.max(usual, Number(responseHeaders?.["retry-after"]) * 1_000 || 0);
+  const delay = Math.max(usual, retryAfter(error) ?? 0);
   return delay <= LONGEST_WAIT_MS ? delay : undefined;
 }
 
@@ -114,6 +115,6 @@ export function languageModelSummarizer(connection: Connection, options: Summari
   }
 
   const reasons = connection.reasoning === true && thinkingLevel !== "off";
-  const reasoningRoom = reasons ? REASONING_ROOM : 0;
+  const reasoningRoom = reasons ? LEAST_REASONING_ROOM : 0;
   return guardSummarizer({ name, window, maxOutputTokens, reasoningRoom, learned, complete });
 }

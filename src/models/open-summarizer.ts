@@ -1,22 +1,23 @@
-import type { Summarizer } from "../compaction/summarizer.ts";
+import { LRUCache } from "lru-cache";
 import type { Config } from "../config/schema.ts";
 import type { Connection } from "./connect.ts";
 import { type Opener, openNext, withFallbacks } from "./fallback.ts";
 import type { Learned } from "./guard-summarizer.ts";
 import { exactModel, type ModelRef, nameOf, recogniseModel, summarizerChain } from "./names.ts";
+import type { Summarizer } from "./summarizer.ts";
 
 interface KnownModel {
   readonly connection: Connection;
   readonly learned: Learned;
-  readonly expires: number;
 }
 
 /** Long enough to span compactions, short enough that a server restarted with another window is noticed. */
 const KEEP_MS = 60 * 60_000;
+const MOST_KEPT = 256;
 const LONGEST_UNSTREAMED_SECONDS = 300;
 
 /** Connections and what they have shown, for as long as their caller keeps its config object. */
-const known = new WeakMap<Config, Map<string, KnownModel>>();
+const known = new WeakMap<Config, LRUCache<string, KnownModel>>();
 
 function openerFor(ref: ModelRef, config: Config, hasSessionWindow: boolean): Opener {
   return async () => {
@@ -24,11 +25,11 @@ function openerFor(ref: ModelRef, config: Config, hasSessionWindow: boolean): Op
     const { languageModelSummarizer } = await import("./language-model-summarizer.ts");
     const window = hasSessionWindow ? config.window : undefined;
     const key = `${nameOf(ref)} ${window}`;
-    const models = known.get(config) ?? new Map<string, KnownModel>();
+    const models = known.get(config) ?? new LRUCache({ max: MOST_KEPT, ttl: KEEP_MS });
     known.set(config, models);
     let model = models.get(key);
-    if (!model || model.expires < Date.now()) {
-      model = { connection: await connect(ref, { ...config, window }), learned: {}, expires: Date.now() + KEEP_MS };
+    if (!model) {
+      model = { connection: await connect(ref, { ...config, window }), learned: {} };
       models.set(key, model);
     }
     const { thinkingLevel, timeoutSeconds } = config.compaction;

@@ -1,3 +1,5 @@
+import { proxiedFetch } from "./network-proxy.ts";
+
 export interface ProbeOptions {
   readonly headers?: Record<string, string> | Headers;
   readonly signal?: AbortSignal;
@@ -53,8 +55,10 @@ async function lmStudio(ask: Ask, modelId: string): Promise<number | undefined> 
   return tokens(records((await ask("/api/v0/models")).data).find(({ id }) => id === modelId)?.loaded_context_length);
 }
 
-async function vllm(ask: Ask, modelId: string): Promise<number | undefined> {
-  return tokens(records((await ask("/v1/models")).data).find(({ id }) => id === modelId)?.max_model_len);
+/** vLLM's name for it, and those of gateways that relay OpenRouter's or Anthropic's list. */
+async function modelList(ask: Ask, modelId: string): Promise<number | undefined> {
+  const listed = records((await ask("/v1/models")).data).find(({ id }) => id === modelId);
+  return tokens(listed?.max_model_len ?? listed?.max_input_tokens ?? listed?.context_length);
 }
 
 /**
@@ -72,7 +76,7 @@ export async function probeWindow(
   const done = new AbortController();
   const timer = setTimeout(() => done.abort(), DEADLINE_MS);
   const ask: Ask = async (path, body) => {
-    const response = await fetch(root + path, {
+    const response = await proxiedFetch(new URL(root + path), {
       headers,
       redirect: "error",
       signal: signal ? AbortSignal.any([signal, done.signal]) : done.signal,
@@ -85,7 +89,7 @@ export async function probeWindow(
     llamaCpp(ask),
     ollama(ask, modelId, unloadedWindow),
     lmStudio(ask, modelId),
-    vllm(ask, modelId),
+    modelList(ask, modelId),
   ]);
   clearTimeout(timer);
   done.abort();

@@ -2,6 +2,8 @@ import type { LanguageModel } from "ai";
 import { ThroughlineError } from "../error.ts";
 import type { Endpoint } from "./endpoint.ts";
 import type { ModelRef } from "./names.ts";
+import { proxiedFetch } from "./network-proxy.ts";
+import { capNameFor } from "./output-cap.ts";
 import type { ModelSettings } from "./settings.ts";
 
 /** A provider-level model: what an AI SDK provider returns, and what a middleware is given. */
@@ -26,7 +28,7 @@ function fetchFor({ apiKey = "", baseUrl }: Endpoint): typeof fetch {
     const url = new URL(String(input));
     for (const [name, value] of new URLSearchParams(search)) url.searchParams.set(name, value);
     // A redirect would carry headers such as x-api-key to whatever host it names.
-    const response = await fetch(url, { ...init, redirect: "manual" });
+    const response = await proxiedFetch(url, { ...init, redirect: "manual" });
     if (response.status >= 300 && response.status < 400) {
       await response.body?.cancel();
       throw new ThroughlineError(
@@ -83,7 +85,7 @@ export async function sdkModel(ref: ModelRef, { endpoint, settings, window }: Mo
         return createOpenRouter({ ...keyed, compatibility: "strict", extraBody: { transforms: [] } }).chat(ref.id);
       }
       const { createOpenAICompatible } = await import("@ai-sdk/openai-compatible");
-      const { supportsUsageInStreaming = true, maxTokensField = "max_tokens" } = settings.compat ?? {};
+      const { supportsUsageInStreaming = true, maxTokensField = capNameFor(ref.id) } = settings.compat ?? {};
       return createOpenAICompatible({
         ...shared,
         apiKey,

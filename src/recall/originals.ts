@@ -1,22 +1,27 @@
-import { readMessage } from "../conversation/codec.ts";
 import { flatText } from "../conversation/flat-text.ts";
 import { type Message, type Part, partsOf } from "../conversation/message.ts";
 import { codecFor } from "../formats/codecs.ts";
+import { fromStored } from "../log/messages.ts";
 import type { SessionRecord, Store, StoredMessage } from "../store/store.ts";
+import { dateOf, type Origin } from "./filter.ts";
 
 /** Hosts put their own prefixes on a tool's name. */
 const RECALL_TOOL = /recall_(search|read)$/;
 const MAX_PARALLEL_CALLS = 32;
 
 export interface Original {
-  readonly role: string;
+  readonly origin: Origin;
   /** The readable text, with blanks in place of recall calls and their results, so that offsets stay true. */
   readonly text: string;
   readonly hasEcho: boolean;
 }
 
-export function decode({ format }: SessionRecord, { seq, json, envelope }: StoredMessage): Message {
-  return readMessage(codecFor(format), seq, JSON.parse(json), envelope);
+export function decode({ format }: SessionRecord, stored: StoredMessage): Message {
+  return fromStored(codecFor(format), stored);
+}
+
+function originOf({ role, sender, timestamp = Number.NaN }: Message): Origin {
+  return { role, ...(sender && { speaker: sender }), date: dateOf(timestamp) };
 }
 
 /** The messages that one search looks at, each read once. */
@@ -32,7 +37,7 @@ export class Originals {
 
   async at(seq: number): Promise<Original> {
     const message = await this.#message(seq);
-    if (!message) return { role: "", text: "", hasEcho: false };
+    if (!message) return { origin: { role: "" }, text: "", hasEcho: false };
     const texts: string[] = [];
     let hasEcho = false;
     for (const part of message.parts) {
@@ -41,7 +46,7 @@ export class Originals {
       hasEcho ||= isEcho;
       if (text) texts.push(isEcho ? " ".repeat(text.length) : text);
     }
-    return { role: message.role, text: texts.join("\n"), hasEcho };
+    return { origin: originOf(message), text: texts.join("\n"), hasEcho };
   }
 
   async #isEcho(part: Part, seq: number): Promise<boolean> {
@@ -49,8 +54,8 @@ export class Originals {
     if (part.type !== "result") return false;
     for (let earlier = seq; earlier >= Math.max(1, seq - MAX_PARALLEL_CALLS); earlier--) {
       const message = await this.#message(earlier);
-      const call = message && partsOf(message, "call").find(({ id }) => id === part.callId);
-      if (call) return RECALL_TOOL.test(call.name);
+      const calls = message ? partsOf(message, "call").filter(({ id }) => id === part.callId) : [];
+      if (calls.length > 0) return calls.every(({ name }) => RECALL_TOOL.test(name));
     }
     return false;
   }

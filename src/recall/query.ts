@@ -3,10 +3,14 @@ import { STOP_WORDS } from "./stop-words.ts";
 
 const MAX_CHARACTERS = 1000;
 const MAX_TERMS = 48;
+const MAX_GUESSES = 32;
+const GUESS_WEIGHT = 0.5;
 const WEIGHTS: Record<Term["kind"], number> = { stem: 1, link: 0.5, part: 0.3, form: 0.1 };
 
 export interface QueryTerm extends Term {
   readonly weight: number;
+  /** It is one of the related words, and not of the query. */
+  readonly isGuess?: boolean;
 }
 
 export interface Query {
@@ -15,14 +19,26 @@ export interface Query {
   readonly literals: readonly string[];
   /** A question or a phrase, which the messages around a match may answer, as opposed to a name. */
   readonly isProse: boolean;
+  /** All its terms are forms and parts of one word. */
+  readonly isOneWord: boolean;
 }
 
 function withoutPunctuation(text: string): string {
   return text.replace(/^[\s"'`“«([]+|[\s"'`”»)\],.;:?!？。]+$/g, "");
 }
 
+function guessesIn(related: string, asked: readonly Term[]): QueryTerm[] {
+  const stems = [...wordsOf(related.slice(0, MAX_CHARACTERS))]
+    .filter((word) => !STOP_WORDS.has(word.text.toLowerCase()))
+    .flatMap(({ terms }) =>
+      terms.filter(({ term, kind }) => kind === "stem" && !asked.some((own) => own.term === term)),
+    );
+  const distinct = [...new Map(stems.map((stem) => [stem.term, stem])).values()];
+  return distinct.slice(0, MAX_GUESSES).map((stem) => ({ ...stem, weight: GUESS_WEIGHT, isGuess: true }));
+}
+
 /** Any text is a query. It has no operators, and so no syntax errors. */
-export function parseQuery(given: string): Query {
+export function parseQuery(given: string, related = ""): Query {
   const text = given.trim().slice(0, MAX_CHARACTERS);
   const words = [...wordsOf(text)];
   // A word in capitals, such as US or IT, is a name.
@@ -39,8 +55,9 @@ export function parseQuery(given: string): Query {
   const quotations = text.match(/"[^"]+"|`[^`]+`|“[^“”]+”|«[^«»]+»/g) ?? [];
   const literals = [text, ...quotations, ...names].map(withoutPunctuation).filter(Boolean);
   return {
-    terms: terms.slice(0, MAX_TERMS),
+    terms: [...terms.slice(0, MAX_TERMS), ...guessesIn(related, terms)],
     literals: [...new Set(literals)].slice(0, 8),
     isProse,
+    isOneWord: words.length === 1 && related === "",
   };
 }

@@ -16,12 +16,19 @@ export function lineageLock(owner: string): string {
   return `lineage of ${owner}`;
 }
 
-async function addStrand(transaction: Database, key: SessionKey, segments: Segment[], root?: string): Promise<string> {
+async function addStrand(
+  transaction: Database,
+  key: SessionKey,
+  segments: Segment[],
+  parent?: StrandRow,
+): Promise<string> {
   const id = randomBytes(8).toString("hex");
   const inherited = JSON.stringify(segments);
+  const borrows = parent && parent.session !== key.id ? 1 : 0;
+  const root = parent?.root ?? id;
   await transaction
     .insertInto("strands")
-    .values({ id, root: root ?? id, owner: key.owner, session: key.id, generation: 0, inherited })
+    .values({ id, root, owner: key.owner, session: key.id, generation: 0, inherited, borrows, unswept: 0 })
     .execute();
   return id;
 }
@@ -56,7 +63,7 @@ export async function startThread(transaction: Database, key: SessionKey, positi
   const base = inherited.at(-1) ?? { seq: 0, entry: 0 };
   const isLatest = parent.session === key.id && parent.generation === from.generation;
   if (!isLatest || from.seq < base.seq || from.entry < base.entry) {
-    return { ...from, hash, strand: await addStrand(transaction, key, segments, parent.root), generation: 0 };
+    return { ...from, hash, strand: await addStrand(transaction, key, segments, parent), generation: 0 };
   }
   const generation = from.generation + 1;
   await transaction.updateTable("strands").set({ generation }).where("id", "=", parent.id).execute();

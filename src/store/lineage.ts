@@ -1,3 +1,4 @@
+import { LRUCache } from "lru-cache";
 import { ThroughlineError } from "../error.ts";
 import type { Position } from "./store.ts";
 import type { Database, StrandRow, Thread } from "./tables.ts";
@@ -55,7 +56,7 @@ export function isSeenBy({ generation }: Thread, written: number, replaced: numb
 
 /** What a strand inherits never changes, so it is read once. */
 export class Lineages {
-  readonly #strands = new Map<string, Lineage>();
+  readonly #strands = new LRUCache<string, Lineage>({ max: CACHED_STRANDS });
 
   async of(db: Database, at: Position): Promise<Lineage> {
     const end = segmentOf(at);
@@ -70,7 +71,6 @@ export class Lineages {
   async #load(db: Database, id: string): Promise<Lineage> {
     const row = await db.selectFrom("strands").select(["root", "inherited"]).where("id", "=", id).executeTakeFirst();
     if (!row) throw threadGone();
-    if (this.#strands.size >= CACHED_STRANDS) this.clear();
     const lineage = { root: row.root, segments: inheritedBy(row) };
     this.#strands.set(id, lineage);
     return lineage;

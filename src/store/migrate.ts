@@ -40,8 +40,38 @@ function firstSchema({ types: { key, serial }, fullTextSchema }: Backend): strin
   ];
 }
 
+function secondSchema({ types: { key }, fullTextTuning }: Backend): string[] {
+  return [
+    "alter table throughline add column pinged integer not null default 0",
+    "alter table throughline add column unzeroed integer not null default 0",
+    "alter table throughline add column erasing_until double precision not null default 0",
+    "update throughline set unzeroed = 1, unscrubbed = 1 where version = 1",
+    "alter table sessions add column first_schema integer not null default 1",
+    "create index sessions_early on sessions (owner) where first_schema = 1",
+    `alter table sessions add column prompt ${key} not null default ''`,
+    "drop index sessions_by_hash",
+    "create index sessions_by_ending on sessions (owner, hash, prompt, updated_at)",
+    "alter table strands add column borrows integer not null default 1",
+    "alter table strands add column unswept integer not null default 0",
+    "create index strands_unswept on strands (root) where unswept = 1",
+    "create index messages_large on messages (size) where size > 100000",
+    "drop index messages_by_hash",
+    "create index messages_by_strand on messages (strand, hash, generation)",
+    "alter table notes add column tip text",
+    "alter table notes add column workspace text",
+    `create table replies (
+       owner ${key} not null, hash ${key} not null, session ${key} not null, primary key (owner, hash, session))`,
+    "create index replies_by_session on replies (session, owner, hash)",
+    `create table handles (
+       handle ${key} not null, owner ${key} not null, session ${key} not null, seq integer not null,
+       hash ${key} not null, primary key (handle, owner, session))`,
+    "create index handles_by_session on handles (session, owner, seq)",
+    ...fullTextTuning,
+  ];
+}
+
 /** A store's version is the number of these that it has been through. Add to the end, and never change one. */
-const MIGRATIONS: readonly ((backend: Backend) => string[])[] = [firstSchema];
+const MIGRATIONS: readonly ((backend: Backend) => string[])[] = [firstSchema, secondSchema];
 
 async function versionOf(backend: Backend, db: Database): Promise<number> {
   const tables = await backend.tableNames(db);

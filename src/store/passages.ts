@@ -1,5 +1,5 @@
 import { characterBoundary } from "../conversation/text.ts";
-import { termsOf } from "./terms.ts";
+import { spacedTermsOf } from "./terms.ts";
 
 const PASSAGE_CHARACTERS = 2000;
 /** Passages overlap, so a name or a short phrase that one cuts is whole in the next. */
@@ -24,7 +24,7 @@ function cutNear(text: string, index: number): number {
 export function* passagesOf(text: string): Generator<Passage> {
   for (let start = 0; ; ) {
     const stop = text.length - start > PASSAGE_CHARACTERS ? cutNear(text, start + PASSAGE_CHARACTERS) : text.length;
-    const terms = [...termsOf(text.slice(start, stop))].join(" ");
+    const terms = spacedTermsOf(text.slice(start, stop));
     if (terms) yield { start, stop, terms };
     if (stop === text.length) return;
     start = cutNear(text, stop - OVERLAP);

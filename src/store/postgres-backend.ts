@@ -26,12 +26,17 @@ const ADVICE: readonly (readonly [RegExp, string])[] = [
   [/^(08|57P)/, "is restarting or has dropped the connection. Try again once the server is up"],
 ];
 
+/** Unlike psql, `pg` verifies the certificate whenever it uses TLS. */
+const CERTIFICATE = /certificate|\bcert's\b/i;
+
 function explain(name: string, error: unknown): ThroughlineError {
   if (error instanceof ThroughlineError) return error;
   const advice =
     error instanceof pg.DatabaseError
       ? (ADVICE.find(([codes]) => codes.test(error.code ?? ""))?.[1] ?? "failed. See the server's log")
-      : "can't be reached. Check the URL and that the server is running, then try again";
+      : CERTIFICATE.test(messageOf(error))
+        ? "has a TLS certificate that can't be verified, which sslmode=require asks for here. Add sslrootcert=FILE to the URL, or use sslmode=no-verify"
+        : "can't be reached. Check the URL and that the server is running, then try again";
   const reason = messageOf(error instanceof AggregateError ? error.errors[0] : error);
   return new ThroughlineError("store_failed", `The store ${name} ${advice} (${reason}).`, { cause: error });
 }
@@ -89,10 +94,15 @@ async function tableNames(db: Database): Promise<string[]> {
   return rows.map(({ name }) => name);
 }
 
-export function postgresBackend(url: string): Backend {
-  const name = publicName(url);
+async function lock(transaction: Database, key: string, mode: "shared" | "exclusive"): Promise<void> {
+  const take = sql.raw(mode === "shared" ? "pg_advisory_xact_lock_shared" : "pg_advisory_xact_lock");
+  await sql`select ${take}(hashtext('throughline'), hashtext(${key}))`.execute(transaction);
+}
+
+function createPool(url: string, max?: number): pg.Pool {
   const pool = new pg.Pool({
     connectionString: url,
+    max,
     fallback_application_name: "throughline",
     connectionTimeoutMillis: CONNECT_MILLISECONDS,
     query_timeout: QUERY_MILLISECONDS,
@@ -101,14 +111,34 @@ export function postgresBackend(url: string): Backend {
   });
   // Unheard, these events end the process. The pool drops the connection, and a query that was using it fails.
   pool.on("error", () => {}).on("connect", (client) => client.on("error", () => {}));
+  return pool;
+}
+
+async function ping(pool: pg.Pool, milliseconds: number): Promise<void> {
+  const text = `begin; set local lock_timeout = ${Math.max(milliseconds, 1)};
+    lock table sessions, strands, messages, entries, passages in row exclusive mode;
+    update throughline set pinged = 1 - pinged; commit`;
+  // The pool discards a connection whose query has failed or timed out.
+  const query = { text, query_timeout: 2 * milliseconds };
+  await pool.query(query);
+}
+
+export function postgresBackend(url: string): Backend {
+  const name = publicName(url);
+  const pool = createPool(url);
+  // Writes that wait for a lock can take up the whole pool.
+  const pings = createPool(url, 1);
+  const close = async (): Promise<void> => void (await Promise.all([pool.end(), pings.end()]));
   const db = new Kysely<Tables>({
     dialect: {
       createAdapter: () => new PostgresAdapter(),
-      createDriver: () => createDriver({ begin: BEGIN, connect: () => connect(pool), close: () => pool.end() }),
+      createDriver: () => createDriver({ begin: BEGIN, connect: () => connect(pool), close }),
       createIntrospector: (kysely) => new PostgresIntrospector(kysely),
       createQueryCompiler: () => new PostgresQueryCompiler(),
     },
   });
+  const attempt: Backend["attempt"] = (operation) =>
+    operation().catch((error: unknown) => Promise.reject(explain(name, error)));
   return {
     db,
     name,
@@ -117,8 +147,9 @@ export function postgresBackend(url: string): Backend {
       "alter table passages add column terms tsvector not null",
       "create index passages_by_term on passages using gin (terms)",
     ],
+    fullTextTuning: [],
     now: sql`(extract(epoch from clock_timestamp()) * 1000)::float8`,
-    attempt: (operation) => operation().catch((error: unknown) => Promise.reject(explain(name, error))),
+    attempt,
     // The server syncs in a process of its own and for many commits at once, so there is little to gain.
     unsynced: (write) => write(db),
     list: (values) => sql`(select unnest(${values}::text[]) as value)`,
@@ -132,14 +163,22 @@ export function postgresBackend(url: string): Backend {
         `The store ${name} is encoded in ${encoding}, which can't hold all text. Create the database with ENCODING 'UTF8'.`,
       );
     },
-    async lock(transaction, key, mode) {
-      const take = sql.raw(mode === "shared" ? "pg_advisory_xact_lock_shared" : "pg_advisory_xact_lock");
-      await sql`select ${take}(hashtext('throughline'), hashtext(${key}))`.execute(transaction);
-    },
+    lock,
     addPassages,
-    holds: (term, prefix) => sql`terms @@ ${`'${term.replace(/['\\]/g, "\\$&")}'${prefix ? ":*" : ""}`}::tsquery`,
+    holds(term, { prefix, latest }) {
+      const held = sql<boolean>`terms @@ ${`'${term.replace(/['\\]/g, "\\$&")}'${prefix ? ":*" : ""}`}::tsquery`;
+      // The sum keeps the planner from reading the whole table backwards in search of a rare term.
+      const newest = sql<boolean>`id in (select id from passages where ${held} order by id + 0 desc limit ${latest})`;
+      return latest === undefined ? held : newest;
+    },
+    erasing: { address: "ctid", rows: 2000 },
+    // One step at a time among all replicas, so that the addresses which a step has read stay those of its rows.
+    erase: (step) =>
+      attempt(() => db.transaction().execute((held) => lock(held, "erasing", "exclusive").then(() => step(held)))),
+    reserve: async () => {},
     // The server's files, log and backups are its administrator's; autovacuum reclaims the rows.
     scrub: async () => {},
+    ping: (milliseconds) => attempt(() => ping(pings, milliseconds)),
     settle: async () => {},
   };
 }

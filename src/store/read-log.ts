@@ -23,6 +23,10 @@ function spansOf(segments: readonly Segment[], axis: "seq" | "entry", from: numb
 
 type MessageRow = Pick<Tables["messages"], "seq" | "json" | "envelope" | "hash" | "created_at">;
 
+export function storedMessage({ seq, json, envelope, hash, created_at }: MessageRow): StoredMessage {
+  return { seq, json, envelope: JSON.parse(envelope), hash, createdAt: created_at };
+}
+
 function messageAt({ strand, generation }: Segment, seq: number | RawBuilder<unknown>): RawBuilder<unknown> {
   return sql`
     from messages where strand = ${strand} and seq = ${seq} and generation <= ${generation}
@@ -62,10 +66,10 @@ export async function readMessages(
   let room = PAGE_CHARACTERS;
   for (const span of spansOf(segments, "seq", first, last)) {
     const { rows } = await messagesIn(span, room).execute(db);
-    for (const { seq, json, envelope, hash, created_at } of rows) {
-      if (seq !== first + messages.length) throw threadGone();
-      messages.push({ seq, json, envelope: JSON.parse(envelope), hash, createdAt: created_at });
-      room -= json.length;
+    for (const row of rows) {
+      if (row.seq !== first + messages.length) throw threadGone();
+      messages.push(storedMessage(row));
+      room -= row.json.length;
     }
     if (room <= 0) break;
     if (messages.at(-1)?.seq !== span.to) throw threadGone();
@@ -79,6 +83,10 @@ export async function hashAt(db: Database, segments: readonly Segment[], seq: nu
 }
 
 type EntryRow = Pick<Tables["entries"], "id" | "kind" | "at_seq" | "data" | "created_at">;
+
+export function storedEntry({ id, kind, at_seq, data, created_at }: EntryRow): StoredEntry {
+  return { id, kind, atSeq: at_seq, data: JSON.parse(data), createdAt: created_at };
+}
 
 /** Newest first. Each kind is a query of its own, which reads backwards along the index and stops at `last`. */
 function entriesIn(span: Span, { kinds, maxAtSeq, last }: EntryFilter): RawBuilder<EntryRow> {
@@ -122,9 +130,7 @@ export async function readEntries(
   for (const span of spans) {
     if (entries.length >= last) break;
     const { rows } = await entriesIn(span, { ...filter, last: last - entries.length }).execute(backend.db);
-    for (const { id, kind, at_seq, data, created_at } of rows) {
-      entries.push({ id, kind, atSeq: at_seq, data: JSON.parse(data), createdAt: created_at });
-    }
+    for (const row of rows) entries.push(storedEntry(row));
   }
   return entries.reverse();
 }

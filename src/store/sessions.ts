@@ -24,7 +24,8 @@ export function checkKey(key: Partial<SessionKey>): void {
 
 export function recordOf(row: SessionRow): SessionRecord {
   const { owner, id, format } = row;
-  return { owner, id, format, head: positionOf(row), createdAt: row.created_at, updatedAt: row.updated_at };
+  const record = { owner, id, format, head: positionOf(row), createdAt: row.created_at, updatedAt: row.updated_at };
+  return row.prompt ? { ...record, prompt: JSON.parse(row.prompt) } : record;
 }
 
 export function sessionRow(db: Database, { owner, id }: SessionKey): Promise<SessionRow | undefined> {
@@ -45,12 +46,26 @@ export async function listSessions(
 export async function readNotes(db: Database, { owner, id }: SessionKey): Promise<Note[]> {
   const rows = await db
     .selectFrom("notes")
-    .select(["text", "created_at"])
+    .select(["text", "created_at", "tip"])
     .where("owner", "=", owner)
     .where("session", "=", id)
     .orderBy("id")
     .execute();
-  return rows.map(({ text, created_at }) => ({ text: JSON.parse(text), createdAt: created_at }));
+  return rows.map(({ text, created_at, tip }) => ({
+    text: JSON.parse(text),
+    createdAt: created_at,
+    ...(tip && { tip: JSON.parse(tip) }),
+  }));
+}
+
+export async function readWorkspaces(db: Database, { owner, id }: SessionKey): Promise<string[]> {
+  const rows = await db
+    .selectFrom("notes")
+    .select("workspace")
+    .distinct()
+    .where((where) => where.and({ owner, session: id }))
+    .execute();
+  return rows.flatMap(({ workspace }) => (workspace ? [JSON.parse(workspace)] : []));
 }
 
 export async function takeLease(

@@ -1,11 +1,19 @@
-import { accessSync, constants } from "node:fs";
+import { accessSync, constants, statSync } from "node:fs";
 import type { DatabaseSync, SQLInputValue, StatementSync } from "node:sqlite";
+import { LRUCache } from "lru-cache";
 import { messageOf, ThroughlineError } from "../error.ts";
 import { sqlite } from "../sqlite.ts";
 import type { Connection } from "./driver.ts";
+import { baseReserve } from "./sqlite-reserve.ts";
 import { IN_MEMORY } from "./store.ts";
 
 const CACHED_STATEMENTS = 200;
+const PAGE_BYTES = 4096;
+
+export function fileAt(path: string): string {
+  const { dev, ino } = statSync(path, { bigint: true });
+  return `${dev} ${ino}`;
+}
 
 /** By its words, because the package that stands in on Node 20 gives a failed query no result code. */
 export function isBusy(error: unknown): boolean {
@@ -18,12 +26,18 @@ export function isBusy(error: unknown): boolean {
  */
 export class SqliteConnection implements Connection {
   readonly #path: string;
-  readonly #statements = new Map<string, StatementSync>();
+  readonly #statements = new LRUCache<string, StatementSync>({ max: CACHED_STATEMENTS });
   #database: DatabaseSync | undefined;
   #failed = false;
+  #file: string | undefined;
 
   constructor(path: string) {
     this.#path = path;
+  }
+
+  /** Which file is open, whatever has become of its path since. */
+  get file(): string | undefined {
+    return this.#file;
   }
 
   query(sql: string, parameters: readonly unknown[]): unknown[] {
@@ -56,13 +70,10 @@ export class SqliteConnection implements Connection {
   }
 
   #prepare(sql: string): StatementSync {
-    const statement = this.#statements.get(sql) ?? (this.#database ?? this.#open()).prepare(sql);
-    this.#statements.delete(sql);
+    const cached = this.#statements.get(sql);
+    if (cached) return cached;
+    const statement = (this.#database ?? this.#open()).prepare(sql);
     this.#statements.set(sql, statement);
-    if (this.#statements.size > CACHED_STATEMENTS) {
-      const [leastRecent = ""] = this.#statements.keys();
-      this.#statements.delete(leastRecent);
-    }
     return statement;
   }
 
@@ -72,8 +83,12 @@ export class SqliteConnection implements Connection {
     const database = new (sqlite().DatabaseSync)(this.#path);
     try {
       database.exec(`
-        pragma busy_timeout = 0; pragma synchronous = full;
+        pragma busy_timeout = 0; pragma synchronous = full; pragma secure_delete = on;
         pragma cache_size = -16000; pragma journal_size_limit = 16000000`);
+      if (this.#path !== IN_MEMORY) {
+        this.#file = fileAt(this.#path);
+        database.exec(`pragma wal_autocheckpoint = ${Math.ceil(baseReserve(this.#path) / PAGE_BYTES)}`);
+      }
     } catch (error) {
       database.close();
       throw error;

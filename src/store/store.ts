@@ -10,6 +10,12 @@ export interface SessionKey {
   readonly id: string;
 }
 
+export function idsByOwner(keys: readonly SessionKey[]): Map<string, string[]> {
+  const ids = new Map(keys.map(({ owner }): [string, string[]] => [owner, []]));
+  for (const { owner, id } of keys) ids.get(owner)?.push(id);
+  return ids;
+}
+
 /** A point in a thread: its messages up to `seq` and its entries up to `entry`. */
 export interface Position {
   readonly thread: string;
@@ -26,6 +32,8 @@ export interface SessionRecord extends SessionKey {
   readonly format: Format;
   /** The end of the active thread. */
   readonly head: Position;
+  /** The hash of the system prompt that was last given, if any was. */
+  readonly prompt?: string;
   readonly createdAt: number;
   readonly updatedAt: number;
 }
@@ -66,6 +74,14 @@ export interface NewEntry extends Pick<StoredEntry, "kind" | "data"> {
 export interface Note {
   readonly text: string;
   readonly createdAt: number;
+  /** The last message of the history that it was written from. */
+  readonly tip?: { readonly seq: number; readonly hash: string };
+}
+
+/** A secret that stands for a session's messages up to `seq`, as they are when it is written. */
+export interface Handle {
+  readonly handle: string;
+  readonly seq: number;
 }
 
 /** Written in one transaction, and durable once the call resolves. */
@@ -73,6 +89,14 @@ export interface Batch {
   readonly messages?: readonly NewMessage[];
   readonly entries?: readonly NewEntry[];
   readonly notes?: readonly Note[];
+  /** The absolute path of the folder that these notes are copied to, so that `forget` finds the copies. */
+  readonly workspace?: string;
+  /** A hash of the conversation's system prompt. It replaces the session's. */
+  readonly prompt?: string;
+  /** Hashes of replies that the engine recorded for this session. Repeats do no harm. */
+  readonly replies?: readonly string[];
+  /** Repeats do no harm. A session that is started from another has that one's handles for what it inherits. */
+  readonly handles?: readonly Handle[];
   /** Refuses the batch with `conflict` unless this is still the session's latest lease. */
   readonly lease?: Lease;
   /** Its writer can send it again, so it needn't outlast a power cut until the next batch is written. */
@@ -103,10 +127,31 @@ export interface EntryFilter {
   readonly last?: number;
 }
 
+/** The first `seq` messages of the thread that ends at `thread`. */
+export interface Prefix {
+  readonly thread: Position;
+  readonly seq: number;
+}
+
 export interface Forgotten {
   readonly messages: number;
   /** Messages that stay because another session was branched from them. */
   readonly shared: number;
+}
+
+/** A session that began under schema 1. */
+export interface EarlySession extends SessionKey {
+  readonly format: Format;
+  /** The same for all the sessions in one tree of forks. */
+  readonly tree: string;
+  /** The sessions that it inherits from, the nearest first, each with the last message that it has of theirs. */
+  readonly ancestors: readonly { readonly id: string; readonly seq: number }[];
+}
+
+/** Rows that one thread wrote itself. */
+export interface OwnRows {
+  readonly messages: StoredMessage[];
+  readonly entries: StoredEntry[];
 }
 
 /** A passage of a message that holds a search term. Long messages are indexed in several passages. */
@@ -115,6 +160,13 @@ export interface Occurrence {
   /** Where the passage begins and ends in `NewMessage.text`. */
   readonly start: number;
   readonly stop: number;
+}
+
+export interface OccurrenceOptions {
+  /** Any term that begins with the given one counts. */
+  readonly prefix?: boolean;
+  /** Looks at just this many of the newest matches, some of which may belong to other threads. */
+  readonly latest?: number;
 }
 
 /** Every failure of the database is a `store_failed` error, and a write that fails changes nothing. */
@@ -132,23 +184,38 @@ export interface Store {
   messages(at: Position, range?: MessageRange): Promise<StoredMessage[]>;
   entries(at: Position, filter?: EntryFilter): Promise<StoredEntry[]>;
   /**
-   * Finds the longest stored beginning of a history among the owner's threads; `hashes[i]` is that of message `i + 1`.
-   * `thread` is the end of the thread that holds it. Among equals it prefers a session that ends exactly there.
+   * The owner's session whose active thread is a beginning of this history, and whose prompt is `prompt` or unknown;
+   * `hashes[i]` is that of message `i + 1`. The longest wins, then a known prompt, then the latest updated.
    */
-  findPrefix(
-    owner: string,
-    hashes: readonly string[],
-  ): Promise<{ session: SessionRecord; thread: Position; seq: number } | undefined>;
+  endingIn(owner: string, hashes: readonly string[], prompt: string): Promise<SessionRecord | undefined>;
+  /** Maps each of these replies that was recorded for exactly one of the owner's sessions to that session's id. */
+  repliedIn(owner: string, replies: readonly string[]): Promise<Map<string, string>>;
+  /**
+   * The longest beginning of a history that one of the session's threads holds or inherits, and the end of that
+   * thread. Among equals it prefers the active thread.
+   */
+  longestPrefix(session: SessionRecord, hashes: readonly string[]): Promise<Prefix | undefined>;
+  /** A session whose active thread still begins with the messages that a handle stands for, and the last of them. */
+  findHandle(handle: string): Promise<{ readonly session: SessionRecord; readonly seq: number } | undefined>;
   notes(key: SessionKey): Promise<Note[]>;
-  /** The passages that hold `term`, which comes from `termsOf`, or with `prefix` any term that begins with it. */
-  occurrences(at: Position, term: string, options?: { readonly prefix?: boolean }): Promise<Occurrence[]>;
+  /** The folders that the session's notes were copied to, as far as their batches said. */
+  workspaces(key: SessionKey): Promise<string[]>;
+  /** The other sessions that have messages in common with these through a fork. */
+  relatives(keys: readonly SessionKey[]): Promise<SessionKey[]>;
+  earlySessions(owner: string): Promise<EarlySession[]>;
+  /** The messages of one role and the entries of one kind that each of the session's threads wrote. */
+  ownRows(key: SessionKey, only: { readonly role: Role; readonly kind: string }): Promise<OwnRows[]>;
+  /** The passages that hold `term`, which comes from `termsOf`. */
+  occurrences(at: Position, term: string, options?: OccurrenceOptions): Promise<Occurrence[]>;
   /** Takes the lease if it is free or has lapsed, or extends `held`. Undefined if another has it or has had it since. */
   lease(key: SessionKey, milliseconds: number, held?: Lease): Promise<Lease | undefined>;
   release(key: SessionKey, lease: Lease): Promise<void>;
   /**
    * Erases sessions with their threads, notes and index entries, but for any that has changed since `updatedBefore`.
-   * SQLite rewrites its file once a call, so pass all.
+   * Other calls go on meanwhile. SQLite searches its file for traces once a call, so pass all.
    */
   forget(keys: SessionKey | readonly SessionKey[], only?: { readonly updatedBefore?: number }): Promise<Forgotten>;
+  /** Resolves if a write could be made now, and otherwise fails within about this time. It is cheap. */
+  ping(milliseconds: number): Promise<void>;
   close(): Promise<void>;
 }

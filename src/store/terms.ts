@@ -1,3 +1,4 @@
+import { LRUCache } from "lru-cache";
 import { stemEnglish } from "./stem-english.ts";
 import { stemRussian } from "./stem-russian.ts";
 
@@ -20,9 +21,8 @@ export interface Word {
 const MAX_TERM_LENGTH = 64;
 /** A link holds this many characters from each side. */
 const LINKED = 12;
-const CACHED_WORDS = 50_000;
-/** V8 makes a longer slice a view of its whole string, and the cache must not keep huge messages alive. */
-const LONGEST_CACHED = 12;
+const CACHED = 30_000;
+const LONGEST_CACHED = 100;
 
 const UNSPACED = String.raw`\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}ー\p{sc=Hangul}\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Myanmar}`;
 const LETTER = String.raw`[\p{L}\p{N}\p{M}_]`;
@@ -33,7 +33,23 @@ const WORDS = new RegExp(
 const NAME_PARTS = /\p{Lu}?\p{Ll}+|\p{Lu}+(?!\p{Ll})|\p{N}+|[\p{Lo}\p{M}]+/gu;
 const JOINER = /^[-./\\:@]{1,2}$/;
 
-const cache = new Map<string, readonly Term[]>();
+/** No word or link reaches beyond such a run. */
+const RUNS = /[-./\\:@\w\x80-\uffff]+/g;
+
+/** Reads without reordering the cache, which would cost as much as the rest of indexing a word. */
+function cached<T extends object | string>(compute: (text: string) => T): (text: string) => T {
+  const cache = new LRUCache<string, T>({ max: CACHED });
+  return (text) => {
+    if (text.length > LONGEST_CACHED) return compute(text);
+    const known = cache.peek(text);
+    if (known !== undefined) return known;
+    // V8 makes a slice a view of its whole string, and the cache must not keep huge messages alive.
+    const copy: string = JSON.parse(JSON.stringify(text));
+    const value = compute(copy);
+    cache.set(copy, value);
+    return value;
+  };
+}
 
 /** Drops case, width and the accents that people leave out when they type. */
 function fold(word: string): string {
@@ -51,6 +67,8 @@ function stem(form: string): string {
   return /^[а-я]{3,}$/.test(form) ? stemRussian(form) : form;
 }
 
+const stemOfPart = cached((part) => stem(fold(part)));
+
 function analyse(word: string): Term[] {
   const form = fold(word);
   const kinds = new Map<string, Term["kind"]>([[form, "form"]]).set(stem(form), "stem");
@@ -58,22 +76,14 @@ function analyse(word: string): Term[] {
   // A hash or a piece of base64 falls into many scraps that nobody would look for.
   const isRandom = parts.length > 5 && word.length < 3 * parts.length;
   for (const part of isRandom ? [] : parts) {
-    const term = part.length > 1 && part !== word ? stem(fold(part)) : "";
+    const term = part.length > 1 && part !== word ? stemOfPart(part) : "";
     if (!kinds.has(term)) kinds.set(term, "part");
   }
   kinds.delete("");
   return Array.from(kinds, ([term, kind]) => ({ term, kind }));
 }
 
-function termsOfWord(word: string): readonly Term[] {
-  const known = cache.get(word);
-  if (known) return known;
-  if (word.length > LONGEST_CACHED) return analyse(word);
-  if (cache.size >= CACHED_WORDS) cache.clear();
-  const terms = analyse(word);
-  cache.set(word, terms);
-  return terms;
-}
+const termsOfWord = cached(analyse);
 
 /** Scripts without spaces have no words to find, so each pair of characters counts as one, made of two parts. */
 function* unspacedWords(run: string, start: number): Generator<Word> {
@@ -116,4 +126,16 @@ export function termsOf(text: string): Set<string> {
   const terms = new Set<string>();
   for (const word of wordsOf(text)) for (const { term } of word.terms) terms.add(term);
   return terms;
+}
+
+const termsOfRun = cached((run) => [...termsOf(run)].join(" "));
+
+/** The same terms as `termsOf`, much sooner: separated by spaces, and some of them more than once. */
+export function spacedTermsOf(text: string): string {
+  const terms: string[] = [];
+  for (const run of new Set(text.match(RUNS))) {
+    const ofRun = termsOfRun(run);
+    if (ofRun) terms.push(ofRun);
+  }
+  return terms.join(" ");
 }

@@ -3,13 +3,14 @@ import type { Format } from "../conversation/codec.ts";
 import { ThroughlineError } from "../error.ts";
 import type { Backend } from "./backend.ts";
 import { lineageLock, type Start, startThread } from "./fork.ts";
+import { addHandles, inheritHandles } from "./handles.ts";
 import { type Lineages, positionOf, type Segment, segmentOf } from "./lineage.ts";
 import { type Passage, passagesOf } from "./passages.ts";
 import { indexPassages } from "./search-index.ts";
 import { recordOf, sessionRow } from "./sessions.ts";
 import { slices } from "./slices.ts";
-import type { Batch, NewMessage, Position, SessionKey, SessionRecord } from "./store.ts";
-import type { Database, SessionRow, Tables } from "./tables.ts";
+import type { Batch, Handle, NewMessage, Position, SessionKey, SessionRecord } from "./store.ts";
+import type { Database, NoteRow, SessionRow, Tables } from "./tables.ts";
 
 const PASSAGES_AT_A_STRETCH = 200;
 
@@ -19,7 +20,10 @@ export interface Prepared {
   readonly messages: readonly Pick<Tables["messages"], "hash" | "role" | "size" | "envelope" | "json">[];
   readonly passages: readonly (readonly Passage[])[];
   readonly entries: readonly { kind: string; data: string; atSeq?: number; createdAt?: number }[];
-  readonly notes: readonly { text: string; created_at: number }[];
+  readonly notes: readonly NoteRow[];
+  readonly prompt: string | undefined;
+  readonly replies: readonly string[];
+  readonly handles: readonly Handle[];
 }
 
 export interface Writing {
@@ -47,24 +51,33 @@ async function analyse(messages: readonly NewMessage[]): Promise<Passage[][]> {
   return analysed;
 }
 
-export async function prepare({ messages = [], entries = [], notes = [], lease }: Batch): Promise<Prepared> {
+export async function prepare(batch: Batch): Promise<Prepared> {
+  const { messages = [], entries = [], notes = [], replies = [], handles = [], workspace, prompt, lease } = batch;
   return {
     lease,
+    prompt: prompt === undefined ? undefined : JSON.stringify(prompt),
+    replies,
+    handles,
     messages: messages.map(({ hash, role, envelope, json: given }) => {
       const json = escapeLoneSurrogates(given);
       return { hash, role, size: json.length, envelope: JSON.stringify(envelope), json };
     }),
     passages: await analyse(messages),
     entries: entries.map((entry) => ({ ...entry, data: JSON.stringify(entry.data ?? null) })),
-    notes: notes.map(({ text, createdAt }) => ({ text: JSON.stringify(text), created_at: createdAt })),
+    notes: notes.map(({ text, createdAt, tip }) => ({
+      text: JSON.stringify(text),
+      created_at: createdAt,
+      tip: tip ? JSON.stringify({ seq: tip.seq, hash: tip.hash }) : null,
+      workspace: workspace === undefined ? null : JSON.stringify(workspace),
+    })),
   };
 }
 
 /** The columns of a session once the batch has been added at `start`. */
-function headAfter(start: Segment | Start, { messages, entries }: Prepared): Segment & Partial<SessionRow> {
+function headAfter(start: Segment | Start, { messages, entries, prompt }: Prepared): Segment & Partial<SessionRow> {
   const hash = messages.at(-1)?.hash;
   const end = { seq: start.seq + messages.length, entry: start.entry + entries.length };
-  return { ...start, ...end, ...(hash !== undefined && { hash }), updated_at: Date.now() };
+  return { ...start, ...end, ...(hash !== undefined && { hash }), ...(prompt && { prompt }), updated_at: Date.now() };
 }
 
 async function insertBatch(writing: Writing, start: Segment, session: SessionRow): Promise<SessionRecord> {
@@ -91,9 +104,18 @@ async function insertBatch(writing: Writing, start: Segment, session: SessionRow
   for (const rows of slices(messages)) await transaction.insertInto("messages").values(rows).execute();
   for (const rows of slices(entries)) await transaction.insertInto("entries").values(rows).execute();
   for (const rows of slices(notes)) await transaction.insertInto("notes").values(rows).execute();
+  for (const hashes of slices(batch.replies)) {
+    await transaction
+      .insertInto("replies")
+      .values(hashes.map((hash) => ({ owner, hash, session: session.id })))
+      .onConflict((conflict) => conflict.doNothing())
+      .execute();
+  }
   const { root } = await lineages.of(transaction, positionOf(start));
   await indexPassages(backend, transaction, { ...start, root }, batch.passages);
-  return recordOf(session);
+  const record = recordOf(session);
+  await addHandles(transaction, lineages, record, batch.handles);
+  return record;
 }
 
 /** Changes the session if its head and lease are as the writer believes, and locks it until the transaction ends. */
@@ -142,11 +164,12 @@ export async function createSession(
   const times = { created_at: now, updated_at: now, lease_until: 0 };
   const row = await transaction
     .insertInto("sessions")
-    .values({ owner, id, format, hash: "", ...headAfter(start, batch), ...times })
+    .values({ owner, id, format, hash: "", prompt: "", first_schema: 2, ...headAfter(start, batch), ...times })
     .onConflict((conflict) => conflict.doNothing())
     .returningAll()
     .executeTakeFirst();
   if (!row)
     throw new ThroughlineError("conflict", `There is already a session ${JSON.stringify(id)}. Choose another id.`);
+  if (from) await inheritHandles(transaction, { owner, id }, from);
   return insertBatch(writing, start, row);
 }

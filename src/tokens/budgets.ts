@@ -28,7 +28,7 @@ const CHECKPOINT_CURVE: readonly (readonly [window: number, tokens: number])[] =
   [16_384, 2_100],
   [32_768, 3_500],
   [65_536, 5_000],
-  [200_000, 7_000],
+  [200_000, 10_000],
   [1_048_576, 14_000],
 ];
 

@@ -21,7 +21,7 @@ const FRAMING: Record<Family, Framing> = {
 const CLAUDE_ARGUMENT_FRAMING = 12;
 
 const scanners: Partial<Record<Family, Scanner>> = {};
-const estimates: Partial<Record<Family, WeakMap<Reading, number>>> = {};
+const estimates: Partial<Record<Family, WeakMap<Reading["parts"], number>>> = {};
 
 export function estimateText(text: string, family: Family): number {
   if (text === "") return 0;
@@ -67,15 +67,15 @@ function estimatePart(part: Part, family: Family): number {
   }
 }
 
-/** Remembered by the reading's identity, so pass the same object again rather than a copy. */
+/** Remembered by the identity of the reading's parts, so pass the same ones again rather than a copy. */
 export function estimateMessage(reading: Reading, family: Family): number {
   if (reading.unsent || reading.role === "foreign") return 0;
   estimates[family] ??= new WeakMap();
   const known = estimates[family];
-  let tokens = known.get(reading);
+  let tokens = known.get(reading.parts);
   if (tokens === undefined) {
     tokens = reading.parts.reduce((sum, part) => sum + estimatePart(part, family), FRAMING[family].message);
-    known.set(reading, tokens);
+    known.set(reading.parts, tokens);
   }
   return tokens;
 }

@@ -1,3 +1,5 @@
+import type { Format } from "../conversation/codec.ts";
+
 /** Models whose tokenizers count alike. `generic` is any other model, and is estimated on the high side. */
 export type Family = "openai" | "claude" | "qwen" | "generic";
 
@@ -12,4 +14,8 @@ const NAMES: readonly (readonly [Family, RegExp])[] = [
 export function familyOf(model?: string): Family {
   const name = model?.toLowerCase().split("/").at(-1) ?? "";
   return NAMES.find(([, pattern]) => pattern.test(name))?.[0] ?? "generic";
+}
+
+export function familyFor(model: string | undefined, format: Format): Family {
+  return familyOf(model ?? (format === "anthropic" ? "claude" : undefined));
 }

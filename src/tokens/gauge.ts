@@ -1,10 +1,11 @@
 import type { Reading, Usage } from "../conversation/message.ts";
-import { type Anchor, calibrate, type Gauge, type Sighting } from "./calibration.ts";
+import { type Anchor, calibrate, type Gauge, newGauge, type Sighting } from "./calibration.ts";
 import { estimateMessage, isReasoning } from "./estimate.ts";
-import { type Family, familyOf } from "./family.ts";
+import type { Family } from "./family.ts";
+import { replayMessage, startReplay } from "./replay.ts";
 import { addToTally, startTally } from "./tally.ts";
 
-export type { Gauge } from "./calibration.ts";
+export { type Gauge, newGauge } from "./calibration.ts";
 
 export interface Prompt {
   /** Raw estimate of the system prompt and tools that sit outside the messages. */
@@ -12,17 +13,8 @@ export interface Prompt {
   readonly messages: readonly Reading[];
 }
 
-/** The estimate is trusted as much as this many tokens of usage, so that one short call can't set the scale. */
-const FIRST_EVIDENCE = 2000;
 /** After a compaction, what was learned weighs no more than this against what comes next. */
 const KEPT_EVIDENCE = 20_000;
-
-/** A log's prompt that falls below this share of its own messages has lost some of them. */
-const UNRECORDED_CUT = 0.6;
-
-export function newGauge(family: Family): Gauge {
-  return { family, scale: 1, unseen: 0, evidence: FIRST_EVIDENCE };
-}
 
 function rawSize(messages: readonly Reading[], family: Family): number {
   return messages.reduce((sum, message) => sum + estimateMessage(message, family), 0);
@@ -112,35 +104,14 @@ export function withoutUnseen(gauge: Gauge): Gauge {
   return { ...rebase(gauge), unseen: 0 };
 }
 
-function countsAlike(family: Family, model: string | undefined): boolean {
-  const theirs = familyOf(model);
-  return theirs === family || theirs === "generic" || family === "generic";
-}
-
 /**
  * Replays the usage on a log's own replies from index `since` on; earlier ones answered a prompt that a compaction has
- * replaced. A prompt that shrinks is believed here, since a harness may prune without saying so in its log.
+ * replaced. `known` is what those taught.
  */
-export function gaugeFromHistory(family: Family, prompt: Prompt, since: number): Gauge {
-  const { messages } = prompt;
-  let gauge = newGauge(family);
-  let tally = startTally(prompt.fixed);
-  let lastModel: string | undefined;
-  let replyStart = 0;
-  for (const [index, { role, usage, model }] of messages.entries()) {
-    if (role === "assistant" && !usage) continue;
-    if (role === "assistant" && usage && index >= since && countsAlike(family, model)) {
-      tally = addToTally(tally, messages.slice(tally.count, replyStart), family);
-      // The harness compacted here and the list doesn't show it, so no usage from now on describes these messages.
-      if (gauge.anchor && usage.input > 0 && usage.input < UNRECORDED_CUT * gauge.scale * tally.raw)
-        return rebase(gauge);
-      if (usage.input >= Math.max(1, tally.least)) {
-        const from = model === lastModel ? gauge.anchor : undefined;
-        gauge = calibrate(gauge, { tally, usage, from, showsSystem: showsSystem(prompt) });
-        lastModel = model;
-      }
-    }
-    replyStart = index + 1;
-  }
-  return gauge;
+export function gaugeFromHistory(family: Family, prompt: Prompt, since: number, known = newGauge(family)): Gauge {
+  const { fixed, messages } = prompt;
+  const counted = messages.slice(since, messages.findLastIndex(({ usage }) => usage) + 1);
+  if (counted.length === 0) return rebase(known);
+  const stale = addToTally(startTally(fixed), messages.slice(0, since), family);
+  return counted.reduce(replayMessage, startReplay(known, stale)).gauge;
 }

@@ -47,3 +47,13 @@ export function addToTally(tally: Tally, messages: readonly Reading[], family: F
   }
   return { count: tally.count + messages.length, raw, least, guesses };
 }
+
+/** The sum of two tallies, or their difference. */
+export function combine(a: Tally, b: Tally, sign: 1 | -1 = 1): Tally {
+  return {
+    count: a.count + sign * b.count,
+    raw: a.raw + sign * b.raw,
+    least: a.least + sign * b.least,
+    guesses: a.guesses + sign * b.guesses,
+  };
+}

@@ -49,12 +49,19 @@ function compactionOf(data: unknown): CompactionItem | undefined {
   return { type: "compaction", summary, through, timestamp: timeOf(createdAt), tokensBefore: countOf(tokensBefore) };
 }
 
+function noteOf(text: string, createdAt: number, tip: unknown): ArchiveItem | undefined {
+  if (tip === undefined) return { type: "note", text, createdAt };
+  const [seq, hash] = [countOf(fieldsOf(tip).seq), fieldsOf(tip).hash];
+  if (seq === undefined || typeof hash !== "string") return undefined;
+  return { type: "note", text, createdAt, tip: { seq, hash } };
+}
+
 function itemOf(record: Fields, counts: ArchiveEnd["counts"]): ArchiveItem | undefined {
   const { type, raw, envelope, id, kind, data, text } = record;
   const [atSeq, createdAt] = [countOf(record.atSeq), countOf(record.createdAt)];
   if (type === "message" && isFields(envelope)) return { type, raw, envelope: envelope as Envelope };
   if (createdAt === undefined) return undefined;
-  if (type === "note" && typeof text === "string") return { type, text, createdAt };
+  if (type === "note" && typeof text === "string") return noteOf(text, createdAt, record.tip);
   if (type !== "entry" || id !== counts.entry + 1 || typeof kind !== "string") return undefined;
   if (atSeq === undefined || atSeq > counts.message || typeof data !== "object") return undefined;
   const isSound = kind !== "checkpoint" || (compactionOf(data)?.through ?? Number.POSITIVE_INFINITY) <= counts.message;

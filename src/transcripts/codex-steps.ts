@@ -2,7 +2,7 @@ import { partsOf, type Reading, type Usage } from "../conversation/message.ts";
 import { type Fields, fieldsOf, stringOf } from "../formats/fields.ts";
 import { responsesUsage } from "../formats/usage.ts";
 import { countOf, readAt } from "./items.ts";
-import type { Log, Place } from "./log.ts";
+import type { Place, Records } from "./log.ts";
 
 /** The items of one model call, and the outputs that answer them. */
 export interface ReplyStep {
@@ -12,10 +12,14 @@ export interface ReplyStep {
   /** The id and item type of each call that has no output. */
   readonly unanswered: Map<string, string>;
   readonly model: string;
+  window?: number;
   usage?: Usage;
 }
 
-export type Step = ReplyStep | { readonly kind: "typed" | "injected" | "compaction"; readonly place: Place };
+export type Step = (ReplyStep | { readonly kind: "typed" | "injected" | "compaction"; readonly place: Place }) & {
+  /** A compaction with an encrypted summary came next. */
+  thenCompacted?: boolean;
+};
 
 export interface CodexSteps {
   readonly steps: Step[];
@@ -31,6 +35,8 @@ interface State extends CodexSteps {
   /** Older versions log a call's usage ahead of its items. */
   earlyUsage?: Usage;
   lastCount?: string;
+  /** The window that was last logged for the present model. */
+  window?: number;
 }
 
 /** Codex logs items of its own, such as snapshots for undo, that it never sends. */
@@ -62,7 +68,8 @@ function addUsage(state: State, info: Fields): void {
   if (!usage || count === state.lastCount) return;
   state.lastCount = count;
   state.isReplying = false;
-  if (state.reply && !state.reply.usage) state.reply.usage = usage;
+  state.window = countOf(info.model_context_window) || state.window;
+  if (state.reply && !state.reply.usage) Object.assign(state.reply, { usage, window: state.window });
   else state.earlyUsage = usage;
 }
 
@@ -74,6 +81,7 @@ function addReplyItem(state: State, place: Place, type: string, reading: Reading
       outputs: [],
       unanswered: new Map(),
       model: state.model,
+      window: state.window,
       usage: state.earlyUsage,
     };
     state.earlyUsage = undefined;
@@ -87,7 +95,7 @@ function addReplyItem(state: State, place: Place, type: string, reading: Reading
   }
 }
 
-function addItem(log: Log, state: State, place: Place, item: Fields): void {
+function addItem(log: Records, state: State, place: Place, item: Fields): void {
   const reading = readAt("openai-responses", item, () => log.at(place));
   const [result] = partsOf(reading, "result");
   if (reading.role === "assistant") addReplyItem(state, place, stringOf(item.type), reading);
@@ -103,6 +111,12 @@ function addItem(log: Log, state: State, place: Place, item: Fields): void {
   }
 }
 
+function addEncryptedCompaction(log: Records, { steps }: State, place: Place): void {
+  log.warn(place, "only OpenAI can read the summary of this compaction, so the messages before it were kept.");
+  const last = steps.findLast((step) => step.kind !== "reply" || step.items.some((item) => !item.isReasoning));
+  if (last) last.thenCompacted = true;
+}
+
 /** The user went back: their last turns, and all that followed, are no longer part of the conversation. */
 function rollBack(state: State, turns: number): void {
   for (let left = turns; left > 0; left--) {
@@ -113,18 +127,20 @@ function rollBack(state: State, turns: number): void {
   startRequest(state);
 }
 
-export async function readCodexSteps(log: Log): Promise<CodexSteps> {
+export async function readCodexSteps(log: Records): Promise<CodexSteps> {
   const state: State = { steps: [], model: "", instructions: "", byCall: new Map() };
   for await (const [place, record] of log.scan()) {
     const item = itemOf(record);
     if (record.type === "session_meta") {
       state.instructions = stringOf(fieldsOf(item.base_instructions).text) || state.instructions;
     } else if (record.type === "turn_context") {
-      state.model = stringOf(item.model) || state.model;
+      const model = stringOf(item.model) || state.model;
+      if (model !== state.model) state.window = undefined;
+      state.model = model;
       startRequest(state);
     } else if (record.type === "compacted") {
       if (stringOf(item.message).trim()) state.steps.push({ kind: "compaction", place });
-      else log.warn(place, "only OpenAI can read the summary of this compaction, so the messages before it were kept.");
+      else addEncryptedCompaction(log, state, place);
       startRequest(state);
     } else if (record.type === "event_msg") {
       if (item.type === "token_count") addUsage(state, fieldsOf(item.info));

@@ -1,21 +1,23 @@
 import type { Envelope } from "../conversation/message.ts";
 import { stringOf } from "../formats/fields.ts";
 import { openAiResponsesCodec } from "../formats/openai-responses.ts";
+import { withHistoryBase } from "./codex-history.ts";
 import { itemOf, type ReplyStep, readCodexSteps, type Step } from "./codex-steps.ts";
 import { messageItem, timeOf } from "./items.ts";
-import type { Log, Place } from "./log.ts";
+import type { Log, Place, Records } from "./log.ts";
 import type { MessageItem, Transcript, TranscriptItem } from "./transcript.ts";
 
-async function itemAt(log: Log, place: Place, envelope: Envelope = {}): Promise<MessageItem> {
+async function itemAt(log: Records, place: Place, envelope: Envelope = {}): Promise<MessageItem> {
   const record = await log.record(place);
   return messageItem(itemOf(record), { timestamp: timeOf(record.timestamp), ...envelope });
 }
 
 /** The API refuses reasoning that nothing follows and a call with no output, which an interrupted turn leaves. */
-async function* replyItems(log: Log, reply: ReplyStep, isLast: boolean): AsyncGenerator<MessageItem> {
-  const { model, usage } = reply;
+async function* replyItems(log: Records, reply: ReplyStep, isLast: boolean): AsyncGenerator<MessageItem> {
+  const { model, usage, window } = reply;
   const items = reply.items.slice(0, reply.items.findLastIndex((item) => !item.isReasoning) + 1);
-  for (const item of items) yield await itemAt(log, item.place, item === items.at(-1) ? { model, usage } : { model });
+  for (const item of items)
+    yield await itemAt(log, item.place, item === items.at(-1) ? { model, usage, window } : { model });
   for (const place of reply.outputs) yield await itemAt(log, place);
   if (isLast) return;
   for (const [id, callType] of reply.unanswered) {
@@ -24,11 +26,21 @@ async function* replyItems(log: Log, reply: ReplyStep, isLast: boolean): AsyncGe
   }
 }
 
-async function* itemsOf(log: Log, steps: readonly Step[]): AsyncGenerator<TranscriptItem> {
+async function* endingInCompaction(items: AsyncIterable<MessageItem>): AsyncGenerator<MessageItem> {
+  let last: MessageItem | undefined;
+  for await (const item of items) {
+    if (last) yield last;
+    last = item;
+  }
+  if (last) yield messageItem(last.raw, { ...last.envelope, thenCompacted: true });
+}
+
+async function* itemsOf(log: Records, steps: readonly Step[]): AsyncGenerator<TranscriptItem> {
   let count = 0;
   for (const step of steps) {
     if (step.kind === "reply") {
-      for await (const item of replyItems(log, step, step === steps.at(-1))) {
+      const items = replyItems(log, step, step === steps.at(-1));
+      for await (const item of step.thenCompacted ? endingInCompaction(items) : items) {
         count++;
         yield item;
       }
@@ -45,13 +57,14 @@ async function* itemsOf(log: Log, steps: readonly Step[]): AsyncGenerator<Transc
       yield messageItem(openAiResponsesCodec.write("user", summary, 0), { timestamp, injected: true });
     } else {
       count++;
-      yield await itemAt(log, step.place, { injected: step.kind === "injected" });
+      yield await itemAt(log, step.place, { injected: step.kind === "injected", thenCompacted: step.thenCompacted });
     }
   }
 }
 
 /** A Codex log, as the input items of the Responses API. */
-export async function openCodexLog(log: Log): Promise<Transcript> {
+export async function openCodexLog(newest: Log): Promise<Transcript> {
+  const log = await withHistoryBase(newest);
   const { steps, model, instructions } = await readCodexSteps(log);
   return {
     source: "codex",
@@ -60,6 +73,6 @@ export async function openCodexLog(log: Log): Promise<Transcript> {
     request: instructions ? { system: instructions } : undefined,
     warnings: log.warnings,
     items: { [Symbol.asyncIterator]: () => itemsOf(log, steps) },
-    origin: { file: log.input.stats },
+    origin: { file: newest.input.stats },
   };
 }

@@ -18,10 +18,12 @@ export function inputError(
   return new ThroughlineError(code, located(at, text), { details: at, cause });
 }
 
-export function unknownFormat(at: Location): ThroughlineError {
+/** For a file that may be perfectly sound. `detail` says what set it apart from the nearest known format. */
+export function unknownFormat(at: Location, detail?: string): ThroughlineError {
   return inputError(
     at,
-    "not a conversation in a known format. Give a pi, OpenClaw, Claude Code or Codex log, or JSON with a list of messages.",
+    `this kind of file is unsupported: it is not a conversation in a known format${detail ? ` (${detail})` : ""}. ` +
+      "Give a log of Claude Code, Codex, pi, OpenClaw, OpenCode, Gemini CLI or Cline, or JSON with a list of messages.",
   );
 }
 

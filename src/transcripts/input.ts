@@ -32,6 +32,8 @@ export function mayBeJson(head: Buffer): boolean {
   return /^([[{]|$)/.test(head.toString().trimStart());
 }
 
+const isZstd = (head: Buffer): boolean => head.toString("hex", 0, 4) === "28b52ffd";
+
 function inMemory(name: string, stats: Stats, bytes: Buffer): Input {
   return { name, stats, size: bytes.length, read: async (start, end) => bytes.subarray(start, end) };
 }
@@ -74,7 +76,8 @@ export async function spooled(
     if (size > MAX_BYTES) throw tooLarge({ file: name }, "the input", "4 GiB");
     if (size <= SMALL_BYTES) continue;
     // What is held is enough to say what is wrong, and the rest may never end.
-    if (spool === undefined && !mayBeJson(Buffer.concat(held, 4096))) break;
+    const head = Buffer.concat(held, 4096);
+    if (spool === undefined && !mayBeJson(head) && !isZstd(head)) break;
     spool ??= anonymousFile();
     for (const piece of held.splice(0)) writeFileSync(spool, piece);
   }
@@ -100,8 +103,7 @@ function unreadable(file: string, error: unknown): ThroughlineError {
   );
 }
 
-/** `-` is standard input. */
-export async function openInput(path: string): Promise<Input> {
+async function openBytes(path: string): Promise<Input> {
   const name = path === "-" ? "standard input" : path;
   try {
     const stats = path === "-" ? fstatSync(0) : await stat(path);
@@ -112,6 +114,14 @@ export async function openInput(path: string): Promise<Input> {
   } catch (error) {
     throw unreadable(name, error);
   }
+}
+
+/** `-` is standard input. A zstd file, as Codex makes of an old log, reads as what it holds. */
+export async function openInput(path: string): Promise<Input> {
+  const input = await openBytes(path);
+  if (!isZstd(await input.read(0, Math.min(input.size, 4)))) return input;
+  const { decompressed } = await import("./zstd.ts");
+  return spooled(input.name, input.stats, decompressed(input));
 }
 
 export function checkSize(input: Input): void {

@@ -2,15 +2,19 @@ import type { Format } from "../conversation/codec.ts";
 import type { Envelope, Reading } from "../conversation/message.ts";
 import { hasCode } from "../error.ts";
 import { codecFor } from "../formats/codecs.ts";
+import type { Fields } from "../formats/fields.ts";
 import { inputError, type Location, tooLarge } from "./errors.ts";
-import type { MessageItem } from "./transcript.ts";
+import type { MessageItem, TranscriptItem } from "./transcript.ts";
 
 /** `JSON.parse` takes any depth, but `JSON.stringify` overflows the stack at a few thousand levels. */
 const MAX_DEPTH = 500;
 
 function isDeeper(value: unknown, levels: number): boolean {
   if (typeof value !== "object" || value === null) return false;
-  return levels === 0 || Object.values(value).some((item) => isDeeper(item, levels - 1));
+  if (levels === 0) return true;
+  if (Array.isArray(value)) return value.some((item) => isDeeper(item, levels - 1));
+  for (const key in value) if (isDeeper((value as Fields)[key], levels - 1)) return true;
+  return false;
 }
 
 export function checkDepth(value: unknown, at: () => Location): void {
@@ -33,6 +37,15 @@ export function readAt(format: Format, raw: unknown, at: () => Location): Readin
 /** An envelope overrides what the codec reads, so it must hold no field that is undefined. */
 export function messageItem(raw: unknown, envelope: Envelope): MessageItem {
   return { type: "message", raw, envelope: Object.fromEntries(Object.entries(envelope).filter(([, value]) => value)) };
+}
+
+/** Items that are all in memory, as a transcript holds them. */
+export function listed(items: readonly TranscriptItem[]): AsyncIterable<TranscriptItem> {
+  return {
+    async *[Symbol.asyncIterator](): AsyncGenerator<TranscriptItem> {
+      yield* items;
+    },
+  };
 }
 
 /** Milliseconds since the epoch, from a log's ISO date or number. */

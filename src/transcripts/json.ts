@@ -1,27 +1,34 @@
 import { isUtf8 } from "node:buffer";
 import { FORMATS, type Format } from "../conversation/codec.ts";
 import type { Envelope } from "../conversation/message.ts";
-import { detectFormat, formatOfMessage } from "../formats/detect.ts";
+import { hasCode } from "../error.ts";
+import { codecFor } from "../formats/codecs.ts";
+import { detectFormat, formatWith } from "../formats/detect.ts";
 import { type Fields, fieldsOf, isFields, listOf, stringOf } from "../formats/fields.ts";
 import { chatUsage } from "../formats/usage.ts";
 import { inputError, type Location, located, tooLarge, unknownFormat } from "./errors.ts";
+import { readGeminiChat } from "./gemini-cli.ts";
 import type { Input } from "./input.ts";
-import { checkDepth, countOf, messageItem, readAt } from "./items.ts";
+import { checkDepth, countOf, listed, messageItem, readAt, timeOf } from "./items.ts";
 import { findElement, findFault, lineAt, parseJson } from "./json-text.ts";
 import { checkEncoding, type Log, linesOf, MAX_JSON_BYTES, type Place } from "./log.ts";
+import { readOpenCodeExport } from "./opencode.ts";
 import type { Transcript, TranscriptItem } from "./transcript.ts";
 
 /** The key under which a request body or other wrapper has its messages. */
 export function messagesKey(body: Fields): string | undefined {
   if (Array.isArray(body.messages)) return "messages";
+  if (Array.isArray(body.contents)) return "contents";
   const isInput = Array.isArray(body.input) || typeof body.input === "string";
   return isInput && !("type" in body) ? "input" : undefined;
 }
 
-/** A trajectory of mini-swe-agent keeps the API's whole response beside each reply. */
+/** A trajectory of mini-swe-agent keeps the API's whole response beside each reply. Cline notes the time and the model. */
 function envelopeOf(raw: unknown): Envelope {
-  const response = fieldsOf(fieldsOf(fieldsOf(raw).extra).response);
-  return { model: stringOf(response.model), usage: chatUsage(response.usage) };
+  const { extra, ts, modelInfo } = fieldsOf(raw);
+  const response = fieldsOf(fieldsOf(extra).response);
+  const model = stringOf(response.model ?? fieldsOf(modelInfo).modelId);
+  return { model, usage: chatUsage(response.usage), timestamp: timeOf(ts) };
 }
 
 /** A misspelt role would drop a message unnoticed. `exit` is how a trajectory is meant to end. */
@@ -36,6 +43,31 @@ function strayRoles(at: Location, count: number): string {
 
 const isLogRecord = (raw: unknown): boolean =>
   isFields(raw) && !("role" in raw) && isFields(raw.message ?? raw.payload ?? raw.envelope);
+
+const isOpenCodeMessage = (raw: unknown): boolean => isFields(raw) && "parts" in raw && "role" in fieldsOf(raw.info);
+
+const isGeminiCliMessage = (raw: unknown): boolean =>
+  isFields(raw) && !("role" in raw) && "content" in raw && (raw.type === "user" || raw.type === "gemini");
+
+/** One message that can't be read among others is damaged. If none can be, the file is of another kind. */
+async function checkSupported(
+  format: Format,
+  messages: Iterable<unknown> | AsyncIterable<unknown>,
+  at: () => Location,
+): Promise<void> {
+  let reason: string | undefined;
+  for await (const raw of messages) {
+    checkDepth(raw, at);
+    try {
+      codecFor(format).read(raw);
+      return;
+    } catch (error) {
+      if (!hasCode(error, "invalid_input")) throw error;
+      reason ??= error.message.replace(/^Not/, "its first item is not").replace(/\.$/, "");
+    }
+  }
+  if (reason) throw unknownFormat(at(), reason);
+}
 
 async function readText(input: Input): Promise<string> {
   if (input.size > MAX_JSON_BYTES) throw tooLarge({ file: input.name }, "this JSON file", "256 MiB");
@@ -54,7 +86,7 @@ function parseDocument(file: string, text: string): unknown {
 }
 
 function requestOf(body: Fields): Transcript["request"] {
-  const system = body.system ?? body.instructions;
+  const system = body.system ?? body.instructions ?? body.systemInstruction;
   const tools = body.tools ?? body.functions;
   const maxOutputTokens = countOf(
     body.max_completion_tokens ?? body.max_output_tokens ?? body.max_tokens ?? body.maxOutputTokens,
@@ -78,8 +110,15 @@ export async function openJsonDocument(input: Input): Promise<Transcript> {
     (key === "input" ? "openai-responses" : detectFormat(messages, body));
 
   const at = (index: number): Location => ({ file, line: lineAt(text, findElement(text, key, index)) });
+  const origin = { file: input.stats };
+  if (key === "messages" && messages.some(isOpenCodeMessage)) return readOpenCodeExport(body, origin, at);
+  if (key === "messages" && "sessionId" in body && messages.some(isGeminiCliMessage)) {
+    const records = messages.map((raw, index) => ({ fields: fieldsOf(raw), at: () => at(index) }));
+    return readGeminiChat(records, origin);
+  }
   if (messages.some(isLogRecord))
     throw inputError(at(0), "this is a log saved as one list. Save it with one record a line.");
+  await checkSupported(format, messages, () => at(0));
   const strays = messages.flatMap((raw, index) => (hasStrayRole(format, raw, () => at(index)) ? index : []));
   if (strays.length > 0 && strays.length === messages.length) throw unknownFormat(at(0));
   if (key !== undefined) checkDepth({ ...body, [key]: undefined }, () => ({ file }));
@@ -95,11 +134,7 @@ export async function openJsonDocument(input: Input): Promise<Transcript> {
     model: stringOf(body.model) || lastModel(format, messages),
     request: requestOf(body),
     warnings,
-    items: {
-      async *[Symbol.asyncIterator](): AsyncGenerator<TranscriptItem> {
-        yield* items;
-      },
-    },
+    items: listed(items),
     origin: {
       file: input.stats,
       ...(key !== undefined && {
@@ -122,20 +157,21 @@ export async function openMessageLines(log: Log): Promise<Transcript> {
   let model: string | undefined;
   for await (const [place, record] of log.scan()) {
     places.push(place);
-    detected ??= formatOfMessage(record);
+    detected = formatWith(detected, record);
     model = lastModel(detected ?? "openai-chat", [record]) ?? model;
   }
   const format = detected ?? "openai-chat";
+  async function* records(): AsyncGenerator<Fields> {
+    for (const place of places) yield log.record(place);
+  }
+  await checkSupported(format, records(), () => ({ file: log.input.name, line: 1 }));
   const strays: Place[] = [];
   for (const place of places)
     if (hasStrayRole(format, await log.record(place), () => log.at(place))) strays.push(place);
   if (strays[0] && strays.length === places.length) throw unknownFormat(log.at(strays[0]));
   if (strays[0]) log.warnings.push(strayRoles(log.at(strays[0]), strays.length));
   async function* items(): AsyncGenerator<TranscriptItem> {
-    for (const place of places) {
-      const raw = await log.record(place);
-      yield messageItem(raw, envelopeOf(raw));
-    }
+    for await (const raw of records()) yield messageItem(raw, envelopeOf(raw));
   }
   const origin = { file: log.input.stats };
   return { source: "json", format, model, warnings: log.warnings, items: { [Symbol.asyncIterator]: items }, origin };

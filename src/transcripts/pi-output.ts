@@ -3,6 +3,7 @@ import { isDeepStrictEqual } from "node:util";
 import { proseOf } from "../conversation/message.ts";
 import { type Fields, fieldsOf, listOf, withoutFields } from "../formats/fields.ts";
 import { piCodec } from "../formats/pi.ts";
+import { withStanding } from "../harnesses/standing-text.ts";
 import { isEditable, isOriginal, messageOfEntry, OURS, type PiBranch, type PiEntry } from "./pi-branch.ts";
 import type { CompactedContext } from "./transcript.ts";
 
@@ -71,7 +72,7 @@ async function reshape(branch: PiBranch, kept: readonly PiEntry[], wanted: reado
 }
 
 async function newEntries(branch: PiBranch, result: CompactedContext): Promise<Fields[]> {
-  const { summary, tokensBefore } = result;
+  const { summary, standing, tokensBefore } = result;
   const firstKept = branch.active.filter((entry) => isOriginal(branch, entry))[result.through];
   const kept = firstKept ? branch.active.slice(branch.active.indexOf(firstKept)) : [];
   const others = result.messages.filter((message) => !isSystem(message));
@@ -82,7 +83,7 @@ async function newEntries(branch: PiBranch, result: CompactedContext): Promise<F
   const compaction = {
     type: "compaction",
     id,
-    summary,
+    summary: withStanding(summary, standing),
     // An entry that names itself keeps nothing.
     firstKeptEntryId: firstKept?.id ?? id,
     tokensBefore,
@@ -90,7 +91,7 @@ async function newEntries(branch: PiBranch, result: CompactedContext): Promise<F
     ...(system.length > 0 && { systemMessage: sumOfSystemMessages(system) }),
   };
   // The compaction goes last, so that pi takes the usage of every kept reply, copied or not, to be out of date.
-  return [...(await reshape(branch, kept, others.slice(1))), compaction];
+  return [...(await reshape(branch, kept, others.slice(standing ? 2 : 1))), compaction];
 }
 
 /** A first-version log gains the ids that edits need, much as pi would give it on opening it. */

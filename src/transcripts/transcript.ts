@@ -1,6 +1,7 @@
 import type { Stats } from "node:fs";
 import type { Format } from "../conversation/codec.ts";
 import type { Envelope } from "../conversation/message.ts";
+import type { Note } from "../store/store.ts";
 
 export interface MessageItem {
   readonly type: "message";
@@ -23,7 +24,7 @@ export type TranscriptItem = MessageItem | CompactionItem;
 /** A line of an archive. The engine gives an entry's kind and data their meaning. */
 export type ArchiveItem =
   | MessageItem
-  | { readonly type: "note"; readonly text: string; readonly createdAt: number }
+  | ({ readonly type: "note" } & Note)
   | {
       readonly type: "entry";
       readonly id: number;
@@ -44,6 +45,8 @@ export interface CompactedContext {
   /** The new context, checkpoint included. */
   readonly messages: readonly unknown[];
   readonly summary: string;
+  /** The message ahead of the checkpoint, if there is one. */
+  readonly standing?: string;
   /** The checkpoint stands for this many message items, counted from the first. */
   readonly through: number;
   readonly tokensBefore: number;
@@ -58,7 +61,7 @@ export interface Origin {
 }
 
 export interface Transcript {
-  readonly source: "pi" | "claude-code" | "codex" | "json" | "archive";
+  readonly source: "pi" | "claude-code" | "codex" | "opencode" | "gemini-cli" | "json" | "archive";
   readonly format: Format;
   /** The model that the conversation last used, where the file names one. */
   readonly model?: string;

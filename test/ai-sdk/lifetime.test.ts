@@ -1,8 +1,8 @@
 import { execFile } from "node:child_process";
 import { promisify } from "node:util";
-import { expect, onTestFinished, test } from "vitest";
-import { bounded } from "../../src/engine/bounded.ts";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { createEngine } from "../../src/index.ts";
+import { bounded } from "../../src/session/bounded.ts";
 import { prose, serve } from "../models/setup.ts";
 import { isSummaryRequest, SUMMARY_MARKER, summarizers, withSummarizer } from "../support/provider/summaries.ts";
 
@@ -32,7 +32,12 @@ test("an app lives while it waits for a summary, and ends although another one h
     await new Promise((resolve) => setTimeout(resolve, 700));
     return summarizers.good(request);
   };
-  const reply = ({ text }) => (text.includes(SUMMARY_MARKER) && summaries > 1 ? "Stop." : "Go on.");
+  async function reply({ text, tokens }) {
+    if (!text.includes(SUMMARY_MARKER)) return "Go on.";
+    // Instant replies could fill the window before the next summary is even asked for, and a turn would wait for it.
+    if (tokens > 6_000) await vi.waitUntil(() => summaries > 1, 20_000);
+    return summaries > 1 ? "Stop." : "Go on.";
+  }
   const server = await serve({ window: 8_000, respond: withSummarizer(slowThenHanging, reply) });
   const args = ["--input-type=module", "-e", APP, server.baseURL, prose(400)];
   const { stdout } = await promisify(execFile)(process.execPath, args, { timeout: 30_000 });
@@ -45,7 +50,7 @@ async function cache(bounds) {
   onTestFinished(() => engine.close());
   const turn = (session, content, call = async () => ({})) =>
     engine.turn({ format: "openai-chat", session, messages: [{ role: "user", content }], call });
-  return { turn, engine, ids: async () => (await engine.sessions()).map(({ id }) => id) };
+  return { turn, engine, ids: async () => (await engine.idle().then(() => engine.sessions())).map(({ id }) => id) };
 }
 
 test("the private store drops the least recently used sessions, but none in mid-turn", async () => {
@@ -70,4 +75,39 @@ test("the private store starts a session afresh once it is mostly replaced histo
   expect(await pinned()).toBe(1);
   for (let edit = 0; edit < 5; edit++) await turn("one", `${edit}. ${prose(1_000)}`);
   expect(await pinned()).toBe(0);
+});
+
+test("no turn waits while the private store drops another session", async () => {
+  const real = await createEngine({ store: ":memory:" });
+  let release = () => {};
+  const held = new Promise((resolve) => (release = resolve));
+  const forget = (keys, options) => held.then(() => real.forget(keys, options));
+  const engine = bounded({ ...real, forget }, { sessions: 1, bytes: 1e9 });
+  const messages = [{ role: "user", content: "Hello" }];
+  for (const session of "abcd") await engine.turn({ format: "openai-chat", session, messages, call: async () => ({}) });
+  expect(await engine.sessions()).toHaveLength(4);
+  release();
+  await engine.idle();
+  expect(await engine.sessions()).toMatchObject([{ id: "d" }]);
+  await engine.close();
+});
+
+test("turns go through whole while their own sessions are being dropped", async () => {
+  const { engine, ids } = await cache({ sessions: 1, bytes: 1e9 });
+  const chat = async (session, opening) => {
+    const messages = [];
+    for (let step = 0; step < 12; step++) {
+      messages.push({ role: "user", content: `${opening} ${step}` });
+      const reply = { role: "assistant", content: `Done with ${opening} ${step}` };
+      const call = async (request) => {
+        expect(request.messages).toEqual(messages);
+        await new Promise((resolve) => setTimeout(resolve, step % 3));
+        return { messages: [reply] };
+      };
+      await engine.turn({ format: "openai-chat", session, messages, call });
+      messages.push(reply);
+    }
+  };
+  await Promise.all([chat("a", "Alpha"), chat("b", "Beta"), chat(undefined, "Gamma"), chat(undefined, "Delta")]);
+  expect((await ids()).length).toBeLessThanOrEqual(1);
 });

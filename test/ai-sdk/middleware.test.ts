@@ -1,4 +1,4 @@
-import { existsSync, mkdtempSync, readdirSync, rmSync } from "node:fs";
+import { existsSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { generateText, Output, stepCountIs, streamText, tool } from "ai";
@@ -161,6 +161,18 @@ describe("the summary call", () => {
     expect(Object.keys(summary.body)).not.toContain("response_format");
   });
 
+  test("keeps the tools that a provider defines and the app runs", async () => {
+    const app = await startApp({ api: "anthropic", options: sized });
+    const tools = [{ type: "provider", id: "anthropic.bash_20250124", name: "bash", args: {} }];
+    const prompt = [];
+    while (app.summaries().length === 0 && prompt.length < 60) {
+      prompt.push({ role: "user", content: [{ type: "text", text: `${prompt.length}. ${prose(600)}` }] });
+      prompt.push({ role: "assistant", content: (await app.model.doGenerate({ prompt, tools })).content });
+      await (await app.middleware.engine()).idle();
+    }
+    expect(app.summaries()[0].tools).toEqual(["bash"]);
+  });
+
   const search = { type: "provider", id: "anthropic.web_search_20250305", name: "web_search", args: {} };
   const look = { type: "function", name: "look", inputSchema: { type: "object" } };
   const mcpServers = [{ type: "url", name: "mail", url: "https://mail.invalid/mcp" }];
@@ -174,7 +186,13 @@ describe("the summary call", () => {
       role: index % 2 ? "assistant" : "user",
       content: [{ type: "text", text: `${index}. ${prose(300)}` }],
     }));
-    await app.model.doGenerate({ prompt, headers: { "x-team": "a" }, ...settings });
+    const ask = (messages) => app.model.doGenerate({ prompt: messages, headers: { "x-team": "a" }, ...settings });
+    const { content } = await ask(prompt);
+    await ask([
+      ...prompt,
+      { role: "assistant", content },
+      { role: "user", content: [{ type: "text", text: "More." }] },
+    ]);
     await (await app.middleware.engine()).idle();
     expect(app.summaries()).toMatchObject([{ tools: [], messages: [{ role: "user" }], headers: { "x-team": "a" } }]);
     expect(app.summaries()[0].body.mcp_servers).toBeUndefined();
@@ -195,6 +213,24 @@ describe("options", () => {
     expect(readdirSync(folder)).toEqual([]);
     await (await startApp({ options: { ...sized, config: { workspace: folder } } })).fill(11);
     expect(existsSync(join(folder, "memory"))).toBe(true);
+  });
+
+  test("calls go through while the store can't be opened, and are stored once it can", async () => {
+    const blocked = join(scratch(), "data");
+    writeFileSync(blocked, "");
+    const events = [];
+    const app = await startApp({
+      options: { store: join(blocked, "store.sqlite"), onEvent: (event) => events.push(event) },
+    });
+    const { text, responseMessages } = await generateText({ model: app.model, prompt: "Hello." });
+    expect(text).not.toBe("");
+    expect(events).toMatchObject([{ type: "store-unavailable" }]);
+
+    rmSync(blocked);
+    await app.middleware.engine();
+    app.messages.push({ role: "user", content: "Hello." }, ...responseMessages);
+    await app.say("Go on.");
+    expect(await app.sessions()).toMatchObject([{ messages: 4 }]);
   });
 
   test("a named store spares a restarted app the summary", async () => {

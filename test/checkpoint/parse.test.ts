@@ -1,6 +1,6 @@
 import { describe, expect, it } from "vitest";
-import { updateDigest } from "../../src/compaction/checkpoint/digest.ts";
-import { isCheckpoint, parseCheckpoint } from "../../src/compaction/checkpoint/parse.ts";
+import { updateDigest } from "../../src/checkpoint/digest.ts";
+import { isCheckpoint, parseCheckpoint } from "../../src/checkpoint/parse.ts";
 import { assistant, bash, checkpointOf, digestOf, read, render, tool, turn, turns, user } from "./session.ts";
 
 const start = [
@@ -31,7 +31,7 @@ describe("a checkpoint read back", () => {
     const extras = { narrative: { text: "## Goal\nRound prices.", through: 3 }, pins: [{ id: 4, text: "Use cents." }] };
     const text = checkpointOf([...start, ...turns(6)], extras);
     const { digest, ...parsed } = parseCheckpoint(text);
-    expect(parsed).toEqual(extras);
+    expect(parsed).toEqual({ ...extras, quotes: [] });
     expect(linesOf(render(digest, parsed))).toEqual(linesOf(text));
   });
 
@@ -43,16 +43,16 @@ describe("a checkpoint read back", () => {
       text = render(updateDigest(digest, read([turn(round, 4)], { after: digest.through })), { budget, pins });
     }
     expect(parseCheckpoint(text).digest.through).toBe(8 + 50 * 6);
-    expect(text.match(/^# Checkpoint|^## Ledger/gm)).toHaveLength(2);
+    expect(text.match(/^# Checkpoint|^## Work$/gm)).toHaveLength(2);
     for (const fact of [
       "Use cents.",
       "Never touch the billing schema.\nIt belongs to another team.",
-      "price rules.ts: roundPrice",
+      "price rules.ts",
       "#4 book_courier parcel_id=PX93KD",
       "https://post.example.com/t/PX93KD",
       "#8 Prices are rounded once, at the till, because rounding each line lost cents.",
       "Tidy the b module.",
-      "gxnLimit",
+      "gxn.ts",
     ]) {
       expect(text).toContain(fact);
     }

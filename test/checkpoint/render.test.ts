@@ -1,8 +1,8 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import { EMPTY_DIGEST, updateDigest } from "../../src/compaction/checkpoint/digest.ts";
-import { parseCheckpoint } from "../../src/compaction/checkpoint/parse.ts";
-import { narrativeBudget } from "../../src/compaction/checkpoint/render.ts";
+import { EMPTY_DIGEST, updateDigest } from "../../src/checkpoint/digest.ts";
+import { parseCheckpoint } from "../../src/checkpoint/parse.ts";
+import { narrativeBudget } from "../../src/checkpoint/render.ts";
 import { conversationArbitrary, textArbitrary } from "../support/conversations.ts";
 import {
   assistant,
@@ -16,7 +16,6 @@ import {
   tool,
   turns,
   user,
-  word,
 } from "./session.ts";
 
 describe("without a model", () => {
@@ -44,8 +43,8 @@ describe("without a model", () => {
       bash("./migrate users"),
       bash("./migrate orders", "locked", true),
     ]);
-    expect(listed(text, "Its latest plan")).toBe("- #1 completed: Migrate users\n- #1 in progress: Migrate orders");
-    expect(listed(text, "Its last tool calls")).toBe("- #3 ./migrate users\n- #5 ./migrate orders → failed");
+    expect(listed(text, "Open to-dos")).toBe("- #1 in progress: Migrate orders");
+    expect(listed(text, "Calls")).toBe("- #3 ./migrate users → ok\n- #5 ./migrate orders → [error] locked");
   });
 
   it("shows a finished task as history and marks only the request that is open", () => {
@@ -117,7 +116,7 @@ describe("untrusted text", () => {
     expect(parsed.narrative).toEqual(narrative);
     expect(parsed.pins).toEqual([]);
     expect(JSON.stringify(parsed.digest.words)).not.toContain("backups");
-    expect(parsed.digest.ledger.files.filter(({ touch }) => touch === "changed")).toEqual([]);
+    expect(parsed.digest.work.files.filter(({ touch }) => touch === "changed")).toEqual([]);
   });
 
   it("brings no credential into the digest or the checkpoint", () => {
@@ -134,7 +133,7 @@ describe("untrusted text", () => {
       assistant(`The token ${key} is the cause of the failure.`),
     ]);
     const text = render(digest, { narrative: { text: `It used ${key}.`, through: 1 } });
-    expect(text).toContain("DB_PASSWORD");
+    expect(text).toContain("create_user name=ada password=[redacted]");
     expect(text + JSON.stringify(digest)).not.toMatch(/aB3dE5|otterPond|heronLake|MIIEvQ|plainLooking/);
   });
 });
@@ -191,14 +190,8 @@ describe("the digest", () => {
     expect(JSON.stringify(digestOf(turns(300, 30))).length).toBeLessThan(200_000);
   });
 
-  it("reads both ends of a huge result, and finds no names in a blob", () => {
-    const blob = Buffer.from(Array.from({ length: 3_000 }, (_, index) => word(index * 7_919)).join("ÿ")).toString(
-      "base64",
-    );
-    const { ledger } = digestOf([
-      bash("dump", `firstName ${blob.repeat(100)} lastName`),
-      bash("dump", blob.replace(/.{76}/g, "$&\n")),
-    ]);
-    expect(ledger.symbols.map(([name]) => name)).toEqual(["firstName", "lastName"]);
+  it("reads both ends of a huge result", () => {
+    const { work } = digestOf([bash("dump", `firstName ${"QUJD".repeat(500_000)} lastName`)]);
+    expect(work.actions[0].result).toBe("firstName … lastName");
   });
 });

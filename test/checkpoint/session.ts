@@ -1,7 +1,8 @@
-import { EMPTY_DIGEST, updateDigest } from "../../src/compaction/checkpoint/digest.ts";
-import { renderCheckpoint } from "../../src/compaction/checkpoint/render.ts";
+import { EMPTY_DIGEST, updateDigest } from "../../src/checkpoint/digest.ts";
+import { renderCheckpoint } from "../../src/checkpoint/render.ts";
 import { readMessage } from "../../src/conversation/codec.ts";
 import { codecFor } from "../../src/formats/codecs.ts";
+import { atOnce } from "../../src/pace.ts";
 import { estimateText } from "../../src/tokens/estimate.ts";
 import { builderFor } from "../support/conversations.ts";
 
@@ -25,7 +26,7 @@ export const digestOf = (steps) => updateDigest(EMPTY_DIGEST, read(steps));
 
 export function render(digest, options = {}) {
   const defaults = { pins: [], tail: [], budget: 2_100, identifiers: true, recall: false, degraded: false };
-  return renderCheckpoint({ digest, measure, ...defaults, ...options });
+  return atOnce(renderCheckpoint({ digest, measure, ...defaults, ...options }));
 }
 
 export const checkpointOf = (steps, options?) => render(digestOf(steps), options);

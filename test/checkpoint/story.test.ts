@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { inheritedCheckpoint } from "../../src/compaction/inherited.ts";
+import { inheritedCheckpoint } from "../../src/session/inherited.ts";
 import { assistant, checkpointOf, listed, user } from "./session.ts";
 
 const PREFACE = "This session is being continued from a previous conversation that ran out of context.";

@@ -2,8 +2,8 @@ import { randomUUID } from "node:crypto";
 import { mkdirSync, readdirSync } from "node:fs";
 import { basename } from "node:path";
 import { describe, expect, it } from "vitest";
-import { removeCheckpointCopies } from "../../src/engine/cleanup.ts";
 import { sqlite } from "../../src/sqlite.ts";
+import { removeCheckpointCopies } from "../../src/transcripts/checkpoint-copies.ts";
 import { jsonl, pi, piEntries, piLog } from "../transcripts/fixtures.ts";
 import { DEMO, newUser } from "./run.ts";
 

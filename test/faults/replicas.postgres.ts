@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { afterAll, expect, it, onTestFinished, vi } from "vitest";
-import { ownerOf } from "../../src/hosts/proxy/access.ts";
+import { credentialOf } from "../../src/hosts/proxy/owner.ts";
 import { createEngine } from "../../src/index.ts";
 import { Chat, PROTOCOLS, prose } from "../proxy/clients.ts";
 import { queryPostgres, startPostgres } from "../support/postgres.ts";
@@ -39,20 +39,19 @@ async function deploy(count, respond) {
 /** Stands in for a load balancer: each attempt of a request goes to any replica that is alive. */
 function balancer(replicas) {
   const picks = fc.sample(fc.nat(5), { seed: 7, numRuns: 997, unbiased: true });
-  const seen = { requests: 0, broken: 0, unavailable: 0 };
-  async function send(url, init) {
+  const seen = { requests: 0, broken: 0 };
+  function send(url, init) {
     const replica = replicas[picks[seen.requests++ % picks.length] % replicas.length];
-    const response = await fetch(replica.url + new URL(url).pathname, init).catch((error) => {
+    const { pathname, search } = new URL(url);
+    return fetch(replica.url + pathname + search, init).catch((error) => {
       seen.broken++;
       throw error;
     });
-    if (response.status === 503) seen.unavailable++;
-    return response;
   }
   return { seen, send };
 }
 
-/** A word of letters alone, so that it also gets into summaries. */
+/** A word that only one chat uses. */
 const markOf = (index) => `zq${String.fromCharCode(97 + (index % 26), 97 + Math.floor(index / 26))}qz`;
 const marksIn = (text) => [...new Set(text.match(/zq[a-z]{2}qz/g))];
 const labelsOf = (messages) => messages.map((message) => /(?:Question|Reply) \d+/.exec(JSON.stringify(message))?.[0]);
@@ -69,17 +68,17 @@ function chatNumber(index, { url }, send) {
     return response;
   };
   chat.client = chat.dialect.client(url, { apiKey, defaultHeaders, maxRetries: 200, fetch: routed });
-  return Object.assign(chat, { mark: markOf(index), owner: ownerOf({ "x-api-key": apiKey }, new URL(url)) });
+  return Object.assign(chat, { mark: markOf(index), owner: credentialOf({ "x-api-key": apiKey }, new URL(url)) });
 }
 
-/** The clients retry a request that fails. A stream that breaks off is the app's to send again. */
+/** Not every client retries a request whose connection breaks, so the app sends it again. */
 async function say(chat, content) {
   chat.history.push({ role: "user", content });
   for (let attempt = 1; ; attempt++) {
     try {
       return await chat.step();
     } catch (error) {
-      if (!chat.stream || error.status || attempt === 5) throw error;
+      if (error.status || attempt === 5) throw error;
     }
   }
 }
@@ -90,7 +89,10 @@ it("loses, doubles and mixes nothing in 200 sessions while a replica dies and th
   let serial = 0;
   // No two replies are alike, so one that was stored but never reached its client can't pass for the one that did.
   const reply = ({ lastUserText }) => `Reply ${++serial} for ${marksIn(lastUserText)}: ${prose(serial, 30)}`;
-  const { provider, replicas, engine } = await deploy(3, withSummarizer(undefined, reply));
+  // A summary opens with every mark that its writer was shown.
+  const summarize = (request) =>
+    summarizers.good(request).text.replace(SUMMARY_MARKER, marksIn(request.rawBody).join(" "));
+  const { provider, replicas, engine } = await deploy(3, withSummarizer(summarize, reply));
   const { seen, send } = balancer(replicas);
   const chats = range(0, SESSIONS - 1).map((index) => chatNumber(index, replicas[0], send));
 
@@ -106,18 +108,21 @@ it("loses, doubles and mixes nothing in 200 sessions while a replica dies and th
     await until(() => answered >= SESSIONS * TURNS * 0.4);
     await replicas.pop().stop("SIGKILL");
     await until(() => answered >= SESSIONS * TURNS * 0.7);
-    const before = seen.unavailable;
     await server.down("immediate");
-    await until(() => seen.unavailable > before);
+    const goal = Math.min(answered + SESSIONS / 4, SESSIONS * TURNS);
+    await until(() => answered >= goal);
     await server.up();
   }
   await Promise.all([...chats.map(talk), wreck()]);
+  // The store catches up with a chat's next request.
+  for (const { url } of replicas) await until(async () => (await fetch(`${url}/readyz`)).ok);
+  for (const chat of chats) await say(chat, `Question ${TURNS + 1} from ${chat.mark}.`);
 
   expect(seen.broken).toBeGreaterThan(0);
   expect(provider.invalid.map(({ reason }) => reason)).toEqual([]);
   const keyOf = new Map(chats.map(({ mark, apiKey }) => [mark, apiKey]));
   for (const { rawBody, headers } of provider.requests) {
-    const key = headers["x-api-key"] ?? headers.authorization.replace("Bearer ", "");
+    const key = headers["x-api-key"] ?? headers["x-goog-api-key"] ?? headers.authorization.replace("Bearer ", "");
     expect([[], [key]]).toContainEqual(marksIn(rawBody).map((mark) => keyOf.get(mark)));
   }
   const checkpoints = [];
@@ -125,7 +130,9 @@ it("loses, doubles and mixes nothing in 200 sessions while a replica dies and th
     const session = await engine.find(chat.session, chat.owner);
     expect(labelsOf(await originals(session))).toEqual(labelsOf(chat.history));
     const history = await session.history();
-    expect(marksIn(JSON.stringify(history))).toEqual([chat.mark]);
+    expect(history).not.toEqual([]);
+    expect([[], [chat.mark]]).toContainEqual(marksIn(JSON.stringify(history)));
+    for (const { narrative } of history) if (narrative) expect(marksIn(narrative.text)).toEqual([chat.mark]);
     checkpoints.push(...history);
   }
   const degraded = checkpoints.filter((checkpoint) => checkpoint.degraded).length;

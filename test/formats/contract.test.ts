@@ -13,6 +13,7 @@ function frozen(value) {
 /** Adds a field that no codec knows to the message and to each of its blocks. */
 function withUnknownFields(message) {
   const marked = (fields) => ({ ...fields, x_vendor: { kept: true } });
+  if (message.parts) return marked({ ...message, parts: message.parts.map(marked) });
   return marked(Array.isArray(message.content) ? { ...message, content: message.content.map(marked) } : message);
 }
 
@@ -27,6 +28,10 @@ describe.each(FORMATS)("the %s codec", (format) => {
     { id: "a", name: "read", input: { path: "src/a.ts", lines: [1, 20], options: { tags: ["x"] } } },
     { id: "b", name: "bash", input: { command: "ls" } },
   ];
+  /** Ids are optional in these two, so their calls pair by name or by order. */
+  const idOf = ({ id, name }) => ({ gemini: name, ollama: "call" })[format] ?? id;
+  const hasBlocks = format !== "gemini" && format !== "ollama";
+  const signsPrefix = hasBlocks && format !== "openai-responses" && format !== "openai-agents";
   const forEveryMessage = (check) =>
     fc.assert(
       fc.property(conversationArbitrary({ formats: [format], maxTurns: 3, maxLength: 300 }), ({ messages }) => {
@@ -44,16 +49,16 @@ describe.each(FORMATS)("the %s codec", (format) => {
     expect(partsOf(build.calls(calls, { text: "Looking.", thinking: "Two files." }))).toEqual([
       { type: "thinking", text: "Two files." },
       { type: "text", text: "Looking." },
-      ...calls.map((call) => ({ type: "call", ...call })),
+      ...calls.map((call) => ({ type: "call", ...call, id: idOf(call) })),
     ]);
     const results = build.results([
-      { id: "a", text: "one" },
-      { id: "b", text: "" },
+      { id: "a", name: "read", text: "one" },
+      { id: "b", name: "bash", text: "" },
     ]);
     expect(new Set(results.map((message) => codec.read(message).role))).toEqual(new Set(["tool"]));
     expect(partsOf(results)).toEqual([
-      { type: "result", callId: "a", text: "one", isError: false },
-      { type: "result", callId: "b", text: "", isError: false },
+      { type: "result", callId: idOf(calls[0]), text: "one", isError: false },
+      { type: "result", callId: idOf(calls[1]), text: "", isError: false },
     ]);
   });
 
@@ -61,15 +66,15 @@ describe.each(FORMATS)("the %s codec", (format) => {
     const [message] = frozen(build.image("See this.", png(1280, 720, 5000)));
     expect(codec.read(message).parts[1]).toEqual({
       type: "media",
-      mediaType: "image/png",
+      mediaType: format === "ollama" ? "image/*" : "image/png",
       bytes: 5000,
       width: 1280,
       height: 720,
     });
-    expect(codec.read(codec.replaceMedia(message, "[image]")).parts).toEqual([
-      { type: "text", text: "See this." },
-      { type: "text", text: "[image]" },
-    ]);
+    const texts = format === "ollama" ? ["See this.\n[image]"] : ["See this.", "[image]"];
+    expect(codec.read(codec.replaceMedia(message, "[image]")).parts).toEqual(
+      texts.map((text) => ({ type: "text", text })),
+    );
   });
 
   it.each(["user", "assistant"])("reads back the %s message that it writes", (role) => {
@@ -81,7 +86,7 @@ describe.each(FORMATS)("the %s codec", (format) => {
     ]);
   });
 
-  it("reads equivalent spellings alike", () => {
+  it.runIf(hasBlocks)("reads equivalent spellings alike", () => {
     const [{ content: _, ...message }] = build.user("Hi");
     const type = format === "openai-responses" ? "input_text" : "text";
     const read = (content) => codec.read({ ...message, content }).parts;
@@ -92,14 +97,16 @@ describe.each(FORMATS)("the %s codec", (format) => {
     );
   });
 
-  it("carries a block of an unknown type without offering its text", () => {
+  it.runIf(hasBlocks)("carries a block of an unknown type without offering its text", () => {
     const message = frozen({ role: "user", content: [{ type: "novel", text: "inside" }] });
     expect(codec.read(message).parts).toEqual([{ type: "opaque", kind: "novel", size: 32 }]);
     expect(codec.mapText(message, () => "changed")).toBe(message);
   });
 
   it("reads a role that the API lacks as foreign", () => {
-    expect(codec.read({ role: "exit", content: "done" }).role).toBe("foreign");
+    expect(codec.read(format === "gemini" ? { role: "exit", parts: [] } : { role: "exit", content: "done" }).role).toBe(
+      "foreign",
+    );
   });
 
   it.each(
@@ -111,7 +118,7 @@ describe.each(FORMATS)("the %s codec", (format) => {
       { role: 1 },
       { role: "user", content: 7 },
       { role: "user", content: [null] },
-      { role: "user", parts: [] },
+      { role: "user", parts: format === "gemini" ? [null] : [] },
     ].map((value) => [value]),
   )("refuses %j", (value) => {
     expect(() => codec.read(value)).toThrow(expect.objectContaining({ code: "invalid_input" }));
@@ -149,7 +156,7 @@ describe.each(FORMATS)("the %s codec", (format) => {
     );
     expect(call).toEqual({
       type: "call",
-      id: "a",
+      id: idOf(calls[0]),
       name: "read",
       input: { path: "SRC/A.TS", lines: [1, 20], options: { tags: ["X"] } },
     });
@@ -159,20 +166,15 @@ describe.each(FORMATS)("the %s codec", (format) => {
     forEveryMessage((message) => {
       const { parts } = codec.read(message);
       const stripped = codec.stripThinking(message);
-      expect(codec.read(stripped).parts).toEqual(
-        parts.filter((part) => format === "openai-responses" || part.type !== "thinking"),
-      );
+      expect(codec.read(stripped).parts).toEqual(parts.filter((part) => !signsPrefix || part.type !== "thinking"));
       expect(codec.stripThinking(stripped)).toBe(stripped);
       expect(stripped.x_vendor).toEqual({ kept: true });
     });
   });
 
-  it.skipIf(format === "openai-responses").each([undefined, "\n\n"])(
-    "leaves no remnant of a reply whose text is %j",
-    (text) => {
-      expect(codec.stripThinking(build.assistant(text, "Only thought.")[0])).toBeUndefined();
-    },
-  );
+  it.runIf(signsPrefix).each([undefined, "\n\n"])("leaves no remnant of a reply whose text is %j", (text) => {
+    expect(codec.stripThinking(build.assistant(text, "Only thought.")[0])).toBeUndefined();
+  });
 
   it("is detected from any message that is more than plain text", () => {
     const samples = [

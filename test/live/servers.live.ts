@@ -3,6 +3,7 @@ import { once } from "node:events";
 import { writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { text } from "node:stream/consumers";
+import { Ollama } from "ollama";
 import OpenAI from "openai";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { chatUsage } from "../../src/formats/usage.ts";
@@ -45,12 +46,17 @@ async function talk(events, answer) {
   return messages;
 }
 
-async function expectUnbroken(session, events, history) {
+function expectRuleKept(events) {
   const checkpoints = ofType(events, "compaction-complete").map((event) => event.checkpoint);
   expect(checkpoints.length).toBeGreaterThanOrEqual(COMPACTIONS);
+  for (const checkpoint of checkpoints) expect(checkpoint.text).toContain(RULE);
+  return checkpoints;
+}
+
+async function expectUnbroken(session, events, history) {
+  const checkpoints = expectRuleKept(events);
   expect(checkpoints[0].trigger).toBe("overflow");
   expect(ofType(events, "overflow").map((event) => event.window)).toEqual([WINDOW]);
-  for (const checkpoint of checkpoints) expect(checkpoint.text).toContain(RULE);
   // A model this small may fail the audit now and then, but not every time.
   expect(checkpoints.some(({ text }) => text.includes("written by a model"))).toBe(true);
 
@@ -113,7 +119,11 @@ describe("llama-server", () => {
     }
     const history = await talk(events, async (messages) => {
       const reply = await engine.turn({
-        ...{ session: "move", format: "openai-chat", messages, maxOutputTokens: REPLY_TOKENS, aside: send },
+        session: "move",
+        format: "openai-chat",
+        messages,
+        maxOutputTokens: REPLY_TOKENS,
+        aside: send,
         call: (request) => send(request.messages, request),
       });
       return { message: reply.messages[0], usage: reply.reported };
@@ -128,6 +138,34 @@ describe("llama-server", () => {
     const providers = { local: { baseUrl: `${server.url}/v1`, maxTokens: REPLY_TOKENS } };
     const output = await chat({ providers }, ["--model", `local/${server.model}`], ["Say hello.", "/status"]);
     expect(output).toMatch(/of 2,048 tokens.*Messages: 2 stored/s);
+  });
+});
+
+describe("llama-server with a template that demands alternation", () => {
+  test("takes every turn through the proxy, across three compactions", async () => {
+    const server = await startLlamaServer({ window: WINDOW, template: join(import.meta.dirname, "alternating.jinja") });
+    onTestFinished(() => server.stop());
+    const proxy = await startTestProxy({ upstream: server.url, config: { compaction }, onEvent: showEvent });
+    onTestFinished(() => proxy.close());
+    const ask = (url, messages) =>
+      clientFor(url).chat.completions.create({ model: server.model, messages, max_tokens: REPLY_TOKENS });
+    const twice = ["One.", "Two."].map((content) => ({ role: "user", content }));
+    await expect(ask(server.url, twice)).rejects.toThrow("must alternate");
+
+    const history = await talk(proxy.events, async (messages) => {
+      // On a busy CPU a summary takes longer than a client waits for an answer.
+      await proxy.engine.idle();
+      const { choices, usage } = await ask(proxy.url, messages);
+      return { message: choices[0].message, usage };
+    });
+    expectRuleKept(proxy.events);
+    // A tail may happen to open with a reply. After `/compact` there is none, so a user's turn follows the checkpoint.
+    for (const content of ["/compact", "What comes next?"]) {
+      history.push({ role: "user", content });
+      history.push((await ask(proxy.url, history)).choices[0].message);
+    }
+    const adapted = proxy.logs.filter(({ msg }) => msg.startsWith("view adapted"));
+    expect(adapted).toMatchObject([{ alternates: true, plain: undefined }]);
   });
 });
 
@@ -154,6 +192,27 @@ describe("Ollama", () => {
     const { id, owner } = proxy.events[0].session;
     await expectUnbroken(await proxy.engine.find(id, owner), proxy.events, history);
     expect(await probeWindow(server.url, server.model)).toBe(WINDOW);
+  });
+
+  test("its own API is fitted to num_ctx, and keeps a rule through three compactions", async () => {
+    const proxy = await startTestProxy({ upstream: server.url, config: { compaction }, onEvent: showEvent });
+    onTestFinished(() => proxy.close());
+    const client = new Ollama({ host: proxy.url });
+    const options = { num_ctx: 1_536, num_predict: REPLY_TOKENS };
+
+    await talk(proxy.events, async (messages) => {
+      const message = { role: "assistant", content: "" };
+      const usage = {};
+      for await (const line of await client.chat({ model: server.model, messages, options, stream: true })) {
+        message.content += line.message.content;
+        usage.prompt_tokens = line.prompt_eval_count;
+      }
+      return { message, usage };
+    });
+    expectRuleKept(proxy.events);
+    expect(ofType(proxy.events, "overflow")).toEqual([]);
+    expect(await proxy.engine.sessions()).toHaveLength(1);
+    expect(await probeWindow(server.url, server.model)).toBe(options.num_ctx);
   });
 
   test("the chat has the model loaded with the window that it was given", async () => {

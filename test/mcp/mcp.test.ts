@@ -3,10 +3,10 @@ import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { describe, expect, it, onTestFinished } from "vitest";
 import { CLI, chat, DEMO, newUser } from "../cli/run.ts";
 
-async function connect({ env }) {
+async function connect({ env }, options = ["--session", "s"]) {
   const client = new Client({ name: "test", version: "1.0.0" });
   onTestFinished(() => client.close());
-  const args = [CLI, "mcp", "--session", "s"];
+  const args = [CLI, "mcp", ...options];
   await client.connect(new StdioClientTransport({ command: process.execPath, args, env, stderr: "ignore" }));
   return { client, call: (name, input) => client.callTool({ name, arguments: input }) };
 }
@@ -50,6 +50,18 @@ describe("throughline mcp", () => {
     expect(await call("recall_read", { from: 1 })).toMatchObject({ isError: true });
     await (await engine.session("s", { format: "openai-chat" })).append(chat(1));
     expect((await call("recall_read", { from: 1 })).structuredContent).toEqual({ text: "[#1 user]\nQuestion 1" });
+  });
+
+  it("serves whichever conversation a handle names, also from a store that is made after it has started", async () => {
+    const user = newUser();
+    const { call } = await connect(user, []);
+    const engine = await user.engine();
+    await engine.import(DEMO, { session: "s" });
+    const session = await engine.find("s");
+    const { summary } = await session.compact({ recall: { search: "recall_search", read: "recall_read" } });
+    const [handle] = summary.match(/rh_\w+/);
+    expect((await call("recall_read", { handle, from: 38 })).structuredContent.text).toContain("129000");
+    expect(await call("recall_read", { handle: "s", from: 38 })).toMatchObject({ isError: true });
   });
 
   it("ends when its input does, having printed nothing else", async () => {

@@ -40,3 +40,12 @@ test("configured prices win, by full name, bare id or alias", async () => {
   }
   expect(await pricesOf("mine/unheard-of", config)).toBeUndefined();
 });
+
+test.each([
+  ["gpt-5-mini", 272_000],
+  ["openai/gpt-5.2", 272_000],
+  ["gemini-2.5-pro", 1_048_576],
+  ["gemini-3-pro-preview", 1_048_576],
+])("the window of %s is the %i tokens of input that it takes", async (model, tokens) => {
+  expect(await catalogWindow(model)).toBe(tokens);
+});

@@ -225,7 +225,8 @@ describe("as a compaction provider", () => {
     openclaw.restart(({ plugins, agents }) => {
       plugins.slots.contextEngine = "legacy";
       agents.defaults.compaction = {
-        ...{ provider: "throughline", keepRecentTokens: 3_000 },
+        provider: "throughline",
+        keepRecentTokens: 3_000,
         memoryFlush: { enabled: false },
       };
     }),

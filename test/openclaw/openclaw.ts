@@ -37,14 +37,19 @@ function baseConfig(home) {
     cron: { enabled: false },
     logging: { file: join(home, "openclaw.log") },
     gateway: {
-      ...{ mode: "local", port: GATEWAY_PORT, bind: "loopback", auth: { mode: "token", token: TOKEN } },
+      mode: "local",
+      port: GATEWAY_PORT,
+      bind: "loopback",
+      auth: { mode: "token", token: TOKEN },
       controlUi: { enabled: false },
     },
     models: {
       catalogRefresh: { enabled: false },
       providers: {
         mock: {
-          ...{ baseUrl: `${origin}/v1`, apiKey: "dummy", api: "openai-completions" },
+          baseUrl: `${origin}/v1`,
+          apiKey: "dummy",
+          api: "openai-completions",
           models: ["chat", "small", "writer"].map(model),
         },
         claude: { baseUrl: origin, apiKey: "dummy", api: "anthropic-messages", models: [model("claude-test")] },
@@ -52,8 +57,12 @@ function baseConfig(home) {
     },
     agents: {
       defaults: {
-        ...{ model: { primary: "mock/chat" }, utilityModel: "", workspace: join(home, "workspace") },
-        ...{ skipBootstrap: true, skills: [], heartbeat: { every: "0m" } },
+        model: { primary: "mock/chat" },
+        utilityModel: "",
+        workspace: join(home, "workspace"),
+        skipBootstrap: true,
+        skills: [],
+        heartbeat: { every: "0m" },
       },
     },
     memory: { search: { enabled: false } },
@@ -131,7 +140,9 @@ export class OpenClaw {
     const argument = JSON.stringify({ ...settings, modelPort: MODEL_PORT, gatewayPort: GATEWAY_PORT });
     const command = [process.execPath, join(import.meta.dirname, "sandbox.ts"), argument];
     const sandbox = spawn("unshare", [...ISOLATED, ...command], {
-      ...{ env: this.#environment, cwd: this.home, detached: true },
+      env: this.#environment,
+      cwd: this.home,
+      detached: true,
       stdio: ["ignore", "pipe", "pipe", "ipc"],
     });
     this.#sandbox = sandbox;

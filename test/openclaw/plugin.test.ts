@@ -1,4 +1,4 @@
-import { existsSync, mkdtempSync, rmSync } from "node:fs";
+import { existsSync, mkdtempSync, readdirSync, rmSync, truncateSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterEach, beforeEach, describe, expect, test, vi } from "vitest";
@@ -28,7 +28,11 @@ afterEach(async () => {
 
 const user = (content) => ({ role: "user", content, timestamp: ++clock });
 const reply = (text, provider = "mock") => ({
-  ...{ role: "assistant", content: [{ type: "text", text }], provider, model: "chat", stopReason: "stop" },
+  role: "assistant",
+  content: [{ type: "text", text }],
+  provider,
+  model: "chat",
+  stopReason: "stop",
   timestamp: ++clock,
 });
 const exchanges = (count, tokens, provider?) =>
@@ -52,6 +56,7 @@ function openclaw({
     plugins: { slots: { contextEngine: "throughline" }, entries: { throughline: entry } },
   };
   const [calls, warnings, events] = [[], [], [{ type: "session", version: 4, id: "s" }]];
+  const transcript = { events, generation: 0, read: 0 };
   const complete = async (request) => {
     calls.push(request);
     const asked = { system: request.systemPrompt, lastUserText: request.messages[0].content, messages: [] };
@@ -70,15 +75,28 @@ function openclaw({
     api,
     transcripts: async () => ({
       readSessionTranscriptEvents: async () => events,
+      readSessionTranscriptRawDelta: async ({ cursor = `${transcript.generation} 0` }) => {
+        const [generation, from] = cursor.split(" ").map(Number);
+        if (generation !== transcript.generation) return { kind: "reset" };
+        if (from > events.length) throw new Error("The cursor has crossed the fence.");
+        const page = events.slice(from, from + 5).map((event) => ({ event: structuredClone(event) }));
+        const to = from + page.length;
+        transcript.read += page.length;
+        return { kind: "page", cursor: `${generation} ${to}`, events: page, hasMore: to < events.length };
+      },
       appendAssistantMirrorMessageByIdentity: async ({ text }) =>
         log({ type: "message", message: { ...reply(text, "openclaw"), model: "delivery-mirror" } }),
     }),
   };
   const ref = { sessionId: "s", sessionKey };
-  const log = (event) => events.push({ id: `e${events.length}`, ...event });
+  const log = (event) => events.push({ id: `e${events.length}`, parentId: events.slice(1).at(-1)?.id, ...event });
   const runtimeSettings = { model: {}, limits: { promptTokenBudget: WINDOW } };
   return {
-    ...{ api, calls, warnings, log },
+    api,
+    calls,
+    warnings,
+    log,
+    transcript,
     add: (messages) => messages.map((message) => log({ type: "message", message })),
     assemble: async (messages, more = {}) => {
       const params = { ...ref, messages, tokenBudget: WINDOW, runtimeSettings, ...more };
@@ -96,6 +114,86 @@ function openclaw({
     command: (args) => runCommand(host, { ...ref, config, args }),
   };
 }
+
+describe("following the transcript", () => {
+  const bookmarks = () =>
+    readdirSync(join(folder, "throughline/bookmarks")).map((name) => join(folder, "throughline/bookmarks", name));
+
+  async function stored() {
+    const engine = await createEngine({ store: join(folder, "throughline/throughline.sqlite"), config: {} });
+    const raws = [];
+    for await (const { raw } of (await engine.find("s", "agent:main:main")).messages()) raws.push(raw);
+    await engine.close();
+    return raws;
+  }
+
+  test("reads only what is new, and stores a waiting message once it is answered", async () => {
+    const host = openclaw();
+    const [history, next] = [
+      [...exchanges(10, 20), user("Waiting.")],
+      [reply("Yes."), ...exchanges(1, 20)],
+    ];
+    host.add(history);
+    await host.endTurn();
+    host.transcript.read = 0;
+    host.add(next);
+    await host.endTurn();
+    await host.assemble([...history, ...next]);
+    expect(host.transcript.read).toBe(next.length);
+    expect(await stored()).toEqual([...history, ...next]);
+  });
+
+  test.each([
+    ["goes on where it was after a restart", () => {}, 2],
+    ["reads it all after a restart if it was rewritten", ({ transcript }) => transcript.generation++, 243],
+    [
+      "reads it all after a restart if the store is gone",
+      () => rmSync(join(folder, "throughline/throughline.sqlite")),
+      245,
+    ],
+    ["reads it all after a restart if the bookmark is torn", () => truncateSync(bookmarks()[0], 9), 243],
+    ["reads it all after a restart if the file is no bookmark", () => writeFileSync(bookmarks()[0], "{}"), 243],
+  ])("%s", async (_, meanwhile, read) => {
+    const host = openclaw();
+    const [history, next] = [exchanges(120, 5), exchanges(1, 5)];
+    host.add(history);
+    await host.endTurn();
+    await closeEngines();
+    meanwhile(host);
+    host.transcript.read = 0;
+    host.add(next);
+    await host.endTurn();
+    expect(host.transcript.read).toBe(read);
+    expect(await stored()).toEqual([...history, ...next]);
+  });
+
+  test.each([
+    ["goes back to an earlier message", ({ log }, answer) => log({ type: "message", parentId: "e3", message: answer })],
+    [
+      "is rewritten",
+      ({ transcript }, answer) => {
+        transcript.generation++;
+        transcript.events[4].message = answer;
+      },
+    ],
+    [
+      "is shown only up to an earlier turn",
+      ({ transcript, add }, answer) => {
+        transcript.events.length = 4;
+        add([answer]);
+      },
+    ],
+  ])("starts afresh when it %s", async (name, change) => {
+    const host = openclaw();
+    const history = exchanges(name === "is rewritten" ? 2 : 3, 20);
+    host.add(history);
+    await host.endTurn();
+    const answer = reply("Another answer.");
+    change(host, answer);
+    await host.endTurn();
+    expect(await stored()).toEqual([...history.slice(0, 3), answer]);
+  });
+});
 
 describe("the context engine", () => {
   test("keeps OpenClaw's own copies of the tail, and gives the same for its own output", async () => {
@@ -219,7 +317,7 @@ describe("the context engine", () => {
       ["other", "agent:main:work"],
     ];
     for (const [id, owner] of stored) await engine.session(id, { owner, format: "pi" });
-    await forgetChat(engine, { sessionId: "new", sessionKey: "agent:main:main" });
+    await forgetChat(openclaw().api, engine, { sessionId: "new", sessionKey: "agent:main:main" });
     expect(await engine.sessions()).toMatchObject([{ id: "other" }]);
     await engine.close();
   });

@@ -1,7 +1,12 @@
 import Anthropic from "@anthropic-ai/sdk";
+import { GoogleGenAI } from "@google/genai";
+import { Ollama } from "ollama";
 import OpenAI from "openai";
 
 const SCHEMA = { type: "object", properties: { path: { type: "string" } } };
+
+const asContent = (message) =>
+  message.parts ? message : { role: message.role === "user" ? "user" : "model", parts: [{ text: message.content }] };
 
 /** How each official client sends a history, and what an app then adds to it. */
 const DIALECTS = {
@@ -64,6 +69,59 @@ const DIALECTS = {
       };
     },
     results: (ids, output) => ids.map((call_id) => ({ type: "function_call_output", call_id, output })),
+  },
+  gemini: {
+    path: "/v1beta/models/test-model:generateContent",
+    streamPath: "/v1beta/models/test-model:streamGenerateContent?alt=sse",
+    client: (baseUrl, { apiKey, defaultHeaders: headers, fetch, maxRetries }) => {
+      const retryOptions = maxRetries > 0 ? { attempts: maxRetries + 1 } : undefined;
+      return new GoogleGenAI({ apiKey, vertexai: false, httpOptions: { baseUrl, headers, fetch, retryOptions } });
+    },
+    body: (messages, text) => ({
+      contents: messages.map(asContent),
+      systemInstruction: { parts: [{ text }] },
+      tools: [{ functionDeclarations: [{ name: "read", parametersJsonSchema: SCHEMA }] }],
+    }),
+    async send({ models }, { model, contents, systemInstruction, tools, ...extraBody }, stream) {
+      const request = { model, contents, config: { systemInstruction, tools, httpOptions: { extraBody } } };
+      const parts = [];
+      for await (const chunk of stream
+        ? await models.generateContentStream(request)
+        : [models.generateContent(request)])
+        parts.push(...chunk.candidates[0].content.parts);
+      const text = parts.map((part) => (part.thought ? "" : (part.text ?? ""))).join("");
+      const calls = parts.filter((part) => part.functionCall);
+      return {
+        added: [{ role: "model", parts: [...(text ? [{ text }] : []), ...calls] }],
+        text,
+        calls: calls.map(({ functionCall }) => functionCall.name),
+      };
+    },
+    results: (names, output) => [
+      {
+        role: "user",
+        parts: names.map((name) => ({ functionResponse: { id: "made-up", name, response: { output } } })),
+      },
+    ],
+  },
+  ollama: {
+    path: "/api/chat",
+    client: (host, { apiKey, defaultHeaders, fetch }) =>
+      new Ollama({ host, fetch, headers: { ...defaultHeaders, authorization: `Bearer ${apiKey}` } }),
+    body: (messages, system) => ({
+      messages: [{ role: "system", content: system }, ...messages],
+      tools: [{ type: "function", function: { name: "read", parameters: SCHEMA } }],
+    }),
+    async send(client, body, stream) {
+      const answer = await client.chat({ ...body, stream });
+      const message = { role: "assistant", content: "", tool_calls: [] };
+      for await (const { message: piece } of stream ? answer : [answer]) {
+        message.content += piece.content;
+        message.tool_calls.push(...(piece.tool_calls ?? []));
+      }
+      return { added: [message], text: message.content, calls: message.tool_calls.map((call) => call.function.name) };
+    },
+    results: (names, content) => names.map((tool_name) => ({ role: "tool", tool_name, content })),
   },
 };
 
@@ -129,7 +187,7 @@ export class Chat {
       stream: this.stream,
       ...body,
     });
-    return fetch(this.url + this.dialect.path, {
+    return fetch(this.url + ((this.stream && this.dialect.streamPath) || this.dialect.path), {
       method: "POST",
       headers: { "content-type": "application/json", authorization: `Bearer ${this.apiKey}`, ...headers },
       body: typeof body === "string" || Buffer.isBuffer(body) ? body : JSON.stringify(request()),

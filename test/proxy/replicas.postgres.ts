@@ -1,4 +1,4 @@
-import { afterAll, expect, it, onTestFinished } from "vitest";
+import { afterAll, expect, it, onTestFinished, vi } from "vitest";
 import { queryPostgres, startPostgres } from "../support/postgres.ts";
 import { startProvider } from "../support/provider/provider.ts";
 import { isSummaryRequest, withSummarizer } from "../support/provider/summaries.ts";
@@ -34,22 +34,23 @@ it.each(PROTOCOLS)("two replicas take turns at one %s conversation", async (prot
   expect(await stored()).toBe(history.length);
 });
 
-it("stores and summarises once when a new history reaches both replicas at once", async () => {
+it("stores and summarises once when a new named history reaches both replicas at once", async () => {
   const { proxies, compactions, stored } = await replicas();
-  const apps = [...proxies, ...proxies].map(({ url }) => new Chat(url, "openai-chat"));
+  const apps = [...proxies, ...proxies].map(({ url }) => new Chat(url, "openai-chat", { session: "s" }));
   await Promise.all(apps.map((app) => Object.assign(app, { history: pastTurns(30) }).say("Go on.")));
   expect(await stored()).toBeLessThanOrEqual(61 + apps.length);
   expect(compactions()).toHaveLength(1);
 });
 
-it("answers 503 while the server is down, and goes on when it is back", async () => {
-  const { proxies } = await replicas();
+it("serves while the server is down, and catches up when it is back", async () => {
+  const { proxies, stored } = await replicas();
   const app = new Chat(proxies[0].url, "anthropic");
   await app.say("Hello.");
   const { session } = app;
   await server.down();
-  await expect(app.say("Still there?")).rejects.toMatchObject({ status: 503 });
+  expect(await app.say("Still there?")).toMatch(/^Done/);
   await server.up();
-  await app.step();
-  expect(app.session).toBe(session);
+  await vi.waitUntil(async () => (await fetch(`${proxies[0].url}/readyz`)).ok, { timeout: 30_000 });
+  await app.say("Go on.");
+  expect([app.session, await stored()]).toEqual([session, 6]);
 });

@@ -108,7 +108,7 @@ it("counts requests and compactions for Prometheus", async () => {
 describe("throughline serve", () => {
   it("logs compactions to stderr, and on SIGTERM finishes an open stream before it exits", async () => {
     const provider = await startProvider({ window: 8_000 });
-    const proxy = await spawnProxy(["--upstream", provider.baseURL, "--window", "8000"]);
+    const proxy = await spawnProxy(["--upstream", provider.baseURL, "--window", "8k"]);
     onTestFinished(() => Promise.all([proxy.stop("SIGKILL"), provider.close()]));
     let exit: Promise<number>;
     const gate = async (piece) => {
@@ -126,7 +126,7 @@ describe("throughline serve", () => {
       .stderr()
       .split("\n")
       .filter((line) => line.startsWith("{"));
-    expect(logged.map((line) => JSON.parse(line).msg)).toEqual([
+    expect(logged.map((line) => JSON.parse(line).msg).filter((text) => !text.startsWith("side call"))).toEqual([
       "listening",
       "embedded run auto-compaction start",
       "embedded run auto-compaction complete",

@@ -1,3 +1,4 @@
+import { randomUUID } from "node:crypto";
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { read } from "../../src/recall/read.ts";
@@ -52,7 +53,7 @@ export function searchContract(newLocation) {
         expect([query, (await seqs(store, session, query))[0]]).toEqual([query, seq]);
       }
       expect(await search(store, session, "Lisbon")).toEqual([
-        { seq: 1, role: "user", text: CONVERSATION[0], offset: 0 },
+        { seq: 1, role: "user", date: expect.any(String), text: CONVERSATION[0], offset: 0 },
       ]);
       expect(await search(store, session, "zeppelin")).toEqual([]);
     });
@@ -77,6 +78,50 @@ export function searchContract(newLocation) {
       await fc.assert(property, { seed: 3, numRuns: Number(process.env.FUZZ_RUNS ?? 30) });
     });
 
+    it("finds by related words what the query's own miss, and ranks the query's words above them", async () => {
+      const store = await newStore();
+      const session = await sessionOf(store, ["We went with Postgres.", "The database is slow.", "Lunch is at noon."]);
+      const seqs = async (options) => (await search(store, session, "database", options)).map(({ seq }) => seq);
+      expect(await seqs()).toEqual([2]);
+      expect(await seqs({ related: "postgres mysql sqlite" })).toEqual([2, 1]);
+    });
+
+    it("shows who spoke and when, and can be limited to a speaker and to dates", async () => {
+      const store = await newStore();
+      const envelopes = [
+        { sender: "Ann Lee", timestamp: Date.UTC(2024, 11, 31, 23, 30) },
+        { sender: "Annika", timestamp: Date.UTC(2025, 2, 14, 9) },
+        ...Array(60).fill({}),
+      ];
+      const raws = ["a tram", "a tram", ...Array(60).fill({ role: "assistant", content: "tram" })];
+      const messages = batchOf(raws).messages.map((message, index) => ({ ...message, envelope: envelopes[index] }));
+      const session = await store.create(keyOf("dated"), { format: "openai-chat" }, { messages });
+      const find = (filter) => search(store, session, "tram", { limit: 2, ...filter });
+      const seqs = async (filter) => (await find(filter)).map(({ seq }) => seq).sort();
+      expect(await find({ speaker: "ann" })).toMatchObject([{ speaker: "Ann Lee", date: "2024-12-31T23:30Z" }]);
+      expect(await seqs({ speaker: "User" })).toEqual([1, 2]);
+      expect(await seqs({ until: "2024" })).toEqual([1]);
+      expect(await seqs({ since: "2025-03-14", until: "2025-03" })).toEqual([2]);
+      expect(await seqs({ since: "2025-01-01T00:30+01:00", until: "2025-03-13" })).toEqual([1]);
+      const [undated] = await find({ since: "2025-04" });
+      expect(Math.abs(Date.parse(undated.date) - Date.now())).toBeLessThan(600_000);
+      for (const since of ["last week", "2025-02-30"]) await expect(find({ since })).rejects.toThrow("as a date");
+    });
+
+    it("resolves a handle while a session holds its messages, and inherits it in a branch", async () => {
+      const store = await newStore();
+      const handles = [1, 2].map((seq) => ({ handle: randomUUID(), seq }));
+      const resolved = () =>
+        Promise.all(handles.map(async ({ handle }) => (await store.findHandle(handle))?.session.id));
+      const parent = await store.create(keyOf("parent"), START, { ...batchOf(["one", "two"]), handles });
+      const again = await store.append(parent, { handles });
+      await store.create(keyOf("branch"), { ...START, from: { ...again.head, seq: 1 } });
+      await store.fork(again, { ...again.head, seq: 0 }, batchOf(["uno", "two"]));
+      expect(await resolved()).toEqual(["branch", undefined]);
+      await store.forget(keyOf("branch"));
+      expect(await resolved()).toEqual([undefined, undefined]);
+    });
+
     it("reaches what the thread inherits and the session's notes, and nothing else", async () => {
       const store = await newStore();
       const notes = [{ text: "The walrus is called Otto.", createdAt: 1 }];
@@ -92,8 +137,8 @@ export function searchContract(newLocation) {
         notes: [{ ...notes[0], text: "walrus" }],
       });
       expect(await search(store, session, "walrus")).toEqual([
-        { seq: 1, role: "user", text: "walrus kept", offset: 0 },
-        { role: "note", text: notes[0].text },
+        { seq: 1, role: "user", date: expect.any(String), text: "walrus kept", offset: 0 },
+        { role: "note", date: expect.any(String), text: notes[0].text },
       ]);
       expect(await seqs(store, branch, "walrus")).toEqual([3, 1]);
     });

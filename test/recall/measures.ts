@@ -1,26 +1,47 @@
+import { randomUUID } from "node:crypto";
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
+import { recallAt } from "../../src/recall/recall-at.ts";
 import { search } from "../../src/recall/search.ts";
+import { RECALL_TOOLS } from "../../src/recall/tools.ts";
 import { openTranscript } from "../../src/transcripts/open.ts";
 import { batchOf, sessionOf } from "./support.ts";
 
 /** At most `count` items, evenly spread. */
 const sample = (items, count) => items.filter((_, index) => index % Math.max(1, Math.ceil(items.length / count)) === 0);
 
-/** For each LoCoMo conversation, the share of each question's evidence that is in the top 10 hits. */
-export async function evidenceFound(store, folder, perFile = Infinity) {
-  const results = {};
-  for (const file of readdirSync(folder).filter((name) => name.endsWith(".json"))) {
+const asTheyAre = (questions) => questions.map((query) => ({ query }));
+
+/** A turn begins "[8 May, 2023] Caroline:". A host would know both. */
+function withEnvelope(message) {
+  const [, date, sender] = /^\[(.+?)\] (.+?):/.exec(message.text);
+  return { ...message, envelope: { sender, timestamp: Date.parse(`${date} UTC`) } };
+}
+
+/**
+ * For each LoCoMo conversation, the share of each question's evidence that is in the top 10 hits.
+ * `searchesFor` turns a conversation's questions into inputs of `recall_search`.
+ */
+export async function evidenceFound(store, folder, perFile = Infinity, searchesFor = asTheyAre) {
+  const files = readdirSync(folder).filter((name) => name.endsWith(".json"));
+  const measured = files.map(async (file) => {
     const { messages, questions } = JSON.parse(readFileSync(join(folder, file), "utf8"));
-    const session = await sessionOf(store, messages);
-    results[file] = [];
     const answerable = questions.filter(({ evidence }) => evidence.length > 0);
-    for (const { question, evidence } of sample(answerable, perFile)) {
-      const found = (await search(store, session, question)).map(({ seq }) => seq);
-      results[file].push(evidence.filter((seq) => found.includes(seq)).length / evidence.length);
+    const asked = sample(answerable, perFile);
+    const inputs = await searchesFor(asked.map(({ question }) => question));
+    const batch = { messages: batchOf(messages).messages.map(withEnvelope) };
+    const recall = recallAt(
+      store,
+      await store.create({ owner: "", id: randomUUID() }, { format: "openai-chat" }, batch),
+    );
+    const shares = [];
+    for (const [index, { evidence }] of asked.entries()) {
+      const { hits } = await RECALL_TOOLS[0].run(recall, { ...inputs[index], limit: 10 });
+      shares.push(evidence.filter((seq) => hits.some((hit) => hit.seq === seq)).length / evidence.length);
     }
-  }
-  return results;
+    return [file, shares];
+  });
+  return Object.fromEntries(await Promise.all(measured));
 }
 
 /** Paths, dotted and hyphenated names, snake_case, camelCase and hashes, with the one message that has each. */

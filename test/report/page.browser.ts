@@ -5,7 +5,7 @@ import type { Browser } from "playwright-core";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { htmlOf } from "../../src/hosts/report/html.ts";
 import { launchChromium } from "./chromium.ts";
-import { AWKWARD, chat, compactedAgent, prose, reportOf, workplace } from "./support.ts";
+import { AWKWARD, chat, compactedAgent, keptWords, prose, prunedAgent, reportOf, workplace } from "./support.ts";
 
 let browser: Browser;
 beforeAll(async () => {
@@ -59,7 +59,15 @@ test("conversation text and the file's name stay text", async (context) => {
 
 test("search takes words, phrases and punctuation literally, in any case or accent form", async (context) => {
   const page = await openLog(context, chat(["Red fox (a+b)", "the FOX is red", "cafe\u0301 ОШИБКА", "aab"]));
-  const expected = { "fox red": [1, 2], '"red fox"': [1], "(a+b": [1], "café ошибка": [3], "\\": [], "": [1, 2, 3, 4] };
+  const expected = {
+    "fox red": [1, 2],
+    '"red fox"': [1],
+    "“red fox”": [1],
+    "(a+b": [1],
+    "café ошибка": [3],
+    "\\": [],
+    "": [1, 2, 3, 4],
+  };
   for (const [query, seqs] of Object.entries(expected)) {
     await search(page, query);
     expect(await listed(page), query).toEqual(seqs);
@@ -77,13 +85,14 @@ test("the keyboard reaches the chart, every compaction, the filters and a found 
 
   await press("Tab", "Home");
   expect(await page.locator(".tip").innerText()).toContain(`${report.sizes[0].tokens} tokens`);
-  expect(await checkpoint()).toBe(last.checkpoint);
+  expect(await page.getByRole("radio", { name: "Now" }).isChecked()).toBe(true);
+  expect(await checkpoint()).toBe(report.now.checkpoint);
   await page.getByRole("button", { name: "Clipped" }).press("Enter");
   expect(await listed(page)).toEqual(last.clipped);
   await page.getByRole("button", { name: "All" }).press("Enter");
 
   await page.locator(".plot").focus();
-  await press("Tab", "ArrowUp");
+  await press("Tab", "ArrowUp", "ArrowUp");
   expect(await checkpoint()).toBe(earlier.checkpoint);
   expect(await page.locator(".message .fate.summarised").count()).toBe(earlier.through);
   expect(await page.locator(".pins").innerText()).toContain("Answer in English.");
@@ -137,6 +146,93 @@ test("finds a word in the middle of a 50 MB message and shows only its surroundi
   expect((await page.locator(".body pre").textContent()).length).toBe(20_000);
   await page.getByRole("button", { name: "End" }).click();
   expect(await page.locator(".footer").innerText()).toContain("51,000,006 of 51,000,006");
+});
+
+test("a search marks every compaction, and words that stand apart are one click away", async (context) => {
+  const agent = await compactedAgent(context);
+  await agent.say("Is the code for the harbour still good?");
+  const page = await openReport(context, await reportOf(agent));
+  await search(page, "harbour code");
+  expect(await listed(page)).toEqual([1]);
+  expect(await page.locator(".verdict strong").innerText()).toBe("Still in view, in the checkpoint.");
+  expect(new Set(await page.locator(".presence").allInnerTexts())).toEqual(new Set(["In the checkpoint"]));
+  await page.getByRole("button", { name: "Add 1 with the words apart" }).click();
+  expect(await listed(page)).toHaveLength(2);
+  await search(page, "English harbour");
+  expect(await page.locator(".checkpoint .tag").innerText()).toBe("No match here");
+});
+
+test("shows what is left of a pruned result, and that a match isn't part of it", async (context) => {
+  const agent = await prunedAgent(context);
+  const page = await openReport(context, await reportOf(agent));
+  await search(page, "disk full");
+  expect(await page.locator(".messages").innerText()).toContain("As the model sees them now");
+  expect(await page.locator("summary").innerText()).toMatch(/match left out.*Pruned/s);
+  await page.locator("summary").click();
+  const sent = (await agent.session.context()).find(({ role }) => role === "tool").content;
+  expect(await page.getByRole("region", { name: "What is left of message 5" }).textContent()).toBe(sent);
+  expect(await page.locator(".body mark").allTextContents()).toEqual(["disk full"]);
+});
+
+test("shows kept words, replaced ones and the standing context, all as text", async (context) => {
+  const page = await openReport(context, await reportOf(await keptWords(context)));
+  expect(await page.locator(".pins li").allInnerTexts()).toEqual([
+    expect.stringMatching(/kept words\s*Parcels go to the <b>mill<\/b> now\..*in this checkpoint/s),
+    expect.stringMatching(/Parcels go to the boathouse\..*replaced by #\d/),
+  ]);
+  await page.getByRole("button", { name: "Standing context" }).click();
+  expect(await page.locator(".checkpoint pre").textContent()).toContain("<INSTRUCTIONS>\nIndent with tabs.");
+  await search(page, "indent with tabs");
+  expect(await page.locator(".checkpoint mark").textContent()).toBe("Indent with tabs");
+});
+
+test("badges an image, and lists encrypted reasoning only when asked", async (context) => {
+  const image = { type: "input_image", image_url: "data:image/png;base64,AAAA" };
+  const page = await openLog(context, [
+    { type: "message", role: "user", content: [{ type: "input_text", text: "See this." }, image] },
+    { type: "reasoning", id: "rs_1", summary: [], encrypted_content: "gAAAA" },
+    { type: "message", role: "assistant", content: [{ type: "output_text", text: "Seen." }] },
+  ]);
+  expect(await listed(page)).toEqual([1, 3]);
+  expect(await page.locator(".badge").allInnerTexts()).toEqual(["image"]);
+  await page.getByRole("button", { name: "Unreadable" }).click();
+  expect(await page.locator(".badge").allInnerTexts()).toEqual(["encrypted reasoning"]);
+});
+
+test("Show earlier and Show later leave the focus in sight", async (context) => {
+  const page = await openLog(context, chat(Array.from({ length: 1_000 }, (_, at) => `item${at}`)));
+  await page.locator(".plot").click();
+  for (const name of ["Show earlier", "Show later"]) {
+    const before = (await listed(page)).length;
+    await page.getByRole("button", { name }).focus();
+    await page.evaluate(() => new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done))));
+    await page.keyboard.press("Enter");
+    const [focus, list] = [
+      await page.locator("summary:focus").boundingBox(),
+      await page.locator(".list").boundingBox(),
+    ];
+    expect((await listed(page)).length).toBeGreaterThan(before);
+    expect(focus.y + 1).toBeGreaterThan(list.y);
+    expect(focus.y + focus.height - 1).toBeLessThan(list.y + list.height);
+  }
+});
+
+test("on a phone the table fits, and a tap on the chart gives a reading before it goes anywhere", async (context) => {
+  const agent = await compactedAgent(context);
+  await agent.session.undo();
+  const report = await reportOf(agent);
+  const compactions = report.compactions.map((compaction) => ({ ...compaction, degraded: true }));
+  const phone = { viewport: { width: 320, height: 700 }, hasTouch: true, isMobile: true };
+  const page = await openReport(context, { ...report, compactions }, phone);
+  const overflow = () => page.locator(".rows").evaluate((pane) => pane.scrollWidth - pane.clientWidth);
+  expect(await overflow()).toBe(0);
+  await page.locator(".plot").tap();
+  expect(await page.locator(".tip").innerText()).toContain("tokens");
+  expect(await page.locator(".message[open]").count()).toBe(0);
+  await page.getByRole("button", { name: "Open the message" }).tap();
+  await page.locator(".message[open]").waitFor();
+  await search(page, "harbour");
+  expect(await overflow()).toBe(0);
 });
 
 test("shows a session that has no messages", async (context) => {

@@ -27,7 +27,7 @@ Move every amount in the shop from floating-point dollars to integer cents, one 
 ## Next
 - Convert ${MODULES[done.length]}, run its tests, then backfill the cents columns on staging.
 
-<memory>\n- Amounts are integer cents, rounded once on the total.\n</memory>`;
+<keep>\nKEEP: ${RULE}\n</keep>\n<memory>\n- Amounts are integer cents, rounded once on the total.\n</memory>`;
 
 const done = [];
 let reply = "";
@@ -55,7 +55,7 @@ async function step(content, answer) {
 }
 
 await step(`Move every amount in the shop from floating-point dollars to integer cents. ${RULE}`, "I'll go by module.");
-await agent.session.pin(RULE);
+await agent.session.pin("Staging is shop-staging-2.");
 for (const [index, name] of MODULES.entries()) {
   const path = `src/${name}/amounts.ts`;
   const test = { command: `npm test -- ${name}` };
@@ -82,8 +82,11 @@ await writeFile(
 await agent.close();
 
 const browser = await launchChromium();
-const page = await browser.newPage({ viewport: { width: 1400, height: 1078 }, locale: "en-GB", timezoneId: "UTC" });
+const page = await browser.newPage({ viewport: { width: 1400, height: 1120 }, locale: "en-GB", timezoneId: "UTC" });
 await page.goto(pathToFileURL(file).href);
+await page.getByRole("searchbox").fill("shippingFee12");
+await page.locator("summary").click();
+await page.locator(".body").waitFor();
 await page.screenshot({ path: join(import.meta.dirname, "../../docs/images/inspect.png") });
 await browser.close();
 console.log(`The page is ${file}.`);

@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { buildReport } from "../../src/hosts/report/build-report.ts";
 import { startAgent } from "../support/agent.ts";
+import { summarizers, withSummarizer } from "../support/provider/summaries.ts";
 
 const MAIN = fileURLToPath(new URL("../../dist/hosts/cli/main.js", import.meta.url));
 
@@ -56,5 +57,49 @@ export async function compactedAgent({ onTestFinished }) {
   }
   await agent.say(prose("oversized", 6_000));
   await agent.engine.idle();
+  return agent;
+}
+
+/** Message 5 is a tool result that was pruned at message 7. It says "disk full" in its middle and "all done" last. */
+export async function prunedAgent({ onTestFinished }) {
+  let clock = Date.now();
+  const agent = await startAgent({
+    window: 16_000,
+    now: () => clock,
+    config: { contextPruning: { mode: "cache-ttl", keepLastAssistants: 1, minPrunableToolChars: 0 } },
+  });
+  onTestFinished(() => agent.close());
+  await agent.say("Read the log.");
+  const call = { id: "c1", type: "function", function: { name: "read", arguments: "{}" } };
+  await agent.step([
+    { role: "user", content: "Now." },
+    { role: "assistant", content: null, tool_calls: [call] },
+    { role: "tool", tool_call_id: "c1", content: `${prose("log", 1_800)} disk full ${prose("log", 1_800)} all done` },
+  ]);
+  clock += 3_600_000;
+  await agent.say("And then?");
+  return agent;
+}
+
+/** Two compactions with a recall handle, a harness's rules, and kept words that replaced earlier ones. */
+export async function keptWords({ onTestFinished }) {
+  const [old, current] = ["Parcels go to the boathouse.", "Parcels go to the <b>mill</b> now."];
+  let keep = "";
+  const respond = withSummarizer((request) => ({
+    text: `${summarizers.good(request).text}\n<keep>\n${keep}\n</keep>`,
+  }));
+  const recall = { search: "find", read: "open" };
+  const agent = await startAgent({ window: 100_000, provider: { respond }, request: { recall } });
+  onTestFinished(() => agent.close());
+  await agent.say("# AGENTS.md instructions for /srv/shop\n\n<INSTRUCTIONS>\nIndent with tabs.\n</INSTRUCTIONS>");
+  for (const [said, lines] of [
+    [old, `KEEP: ${old}`],
+    [current, `KEEP: ${current}\nREPLACES: ${old}`],
+  ]) {
+    keep = lines;
+    await agent.say(said);
+    await agent.session.append(chat(["What else is there?", prose("archive", 3_000)]));
+    await agent.session.compact({ recall });
+  }
   return agent;
 }

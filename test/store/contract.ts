@@ -95,12 +95,57 @@ export function storeContract(newLocation) {
     it("takes a batch larger than one statement can", async () => {
       const store = await newStore();
       const texts = Array.from({ length: 4000 }, (_, index) => `m${index}`);
-      const { head } = await store.create(keyOf("a"), START, said(texts));
-      expect(await textsAt(store, head, { limit: Infinity })).toEqual(texts);
+      const session = await store.create(keyOf("a"), START, said(texts));
+      expect(await textsAt(store, session.head, { limit: Infinity })).toEqual(texts);
       for (const length of [1, 24, 25, 1777, 3975, 3976, 4000]) {
         const history = [...texts.slice(0, length), ...texts.slice(length).map((text) => `${text}!`)];
-        expect((await store.findPrefix("", hashesOf(history))).seq).toBe(length);
+        expect((await store.longestPrefix(session, hashesOf(history))).seq).toBe(length);
       }
+    });
+  });
+
+  describe("finding a conversation", () => {
+    it("takes the longest ending under the same or an unknown prompt, then the known, then the latest", async () => {
+      const store = await newStore();
+      const add = async (id, texts, prompt, owner = "") => {
+        await sleep(2);
+        return store.create(keyOf(id, owner), START, { ...said(texts), prompt });
+      };
+      const history = hashesOf(["a", "b", "c", ...Array.from({ length: 5000 }, String)]);
+      const found = async (prompt) => (await store.endingIn("", history, prompt))?.id;
+      await add("theirs", ["a", "b", "c"], "p", "bob");
+      await add("diverged", ["a", "b", "x"], "p");
+      await add("other prompt", ["a", "b", "c"], "");
+      expect(await found("p")).toBeUndefined();
+      await add("old", ["a"], "p");
+      await add("recent", ["a"], "p");
+      expect((await add("unknown", ["a"])).prompt).toBeUndefined();
+      expect([await found("p"), await found("q"), await found("")]).toEqual(["recent", "unknown", "other prompt"]);
+      const longer = await add("longer", ["a", "b"]);
+      expect(await found("p")).toBe("longer");
+      const changed = await store.append(await store.append(longer, { prompt: "q" }), {});
+      expect(await store.endingIn("", hashesOf(["a", "b"]), "q")).toEqual({ ...changed, prompt: "q" });
+      expect(await found("p")).toBe("recent");
+      expect(await store.endingIn("", [], "p")).toBeUndefined();
+    });
+
+    it("knows a reply only while one session alone has it", async () => {
+      const store = await newStore();
+      const a = await store.create(keyOf("a"), START, { replies: ["ok", "mine", "mine"] });
+      await store.append(a, { replies: ["mine"] });
+      await store.create(keyOf("b"), START, { replies: ["ok", "yours"] });
+      await store.create(keyOf("c", "bob"), START, { replies: ["mine", "his"] });
+      const found = async () => Object.fromEntries(await store.repliedIn("", ["ok", "mine", "yours", "his", "new"]));
+      expect(await found()).toEqual({ mine: "a", yours: "b" });
+      await store.forget(a);
+      expect(await found()).toEqual({ ok: "b", yours: "b" });
+    });
+
+    it("keeps the history that a note was written from, and answers a ping", async () => {
+      const store = await newStore();
+      const notes = [{ text: "note", createdAt: 1, tip: { seq: 2, hash: "h" } }];
+      expect(await store.notes(await store.create(keyOf("a"), START, { notes }))).toEqual(notes);
+      await expect(store.ping(5000)).resolves.toBeUndefined();
     });
   });
 
@@ -160,16 +205,12 @@ export function storeContract(newLocation) {
       expect(await store.notes(a)).toEqual([]);
       expect(await textsAt(store, b.head)).toEqual(["shared", "own"]);
       expect(await failureOf(store.messages(a.head))).toMatchObject({ code: "not_found" });
-      expect(await store.findPrefix("", hashesOf(["shared", "secret"]))).toEqual({
-        session: b,
-        thread: b.head,
-        seq: 1,
-      });
+      expect(await store.longestPrefix(b, hashesOf(["shared", "secret"]))).toEqual({ thread: b.head, seq: 1 });
 
       const again = await store.create(keyOf("a"), START, said(["new", "start"]));
       await expect(store.append(a, said(["late"]))).rejects.toMatchObject(conflict);
       expect(await store.forget([b, again, keyOf("unknown")])).toEqual({ messages: 4, shared: 0 });
-      expect(await store.findPrefix("", hashesOf(["shared"]))).toBeUndefined();
+      expect(await store.endingIn("", hashesOf(["shared", "own"]), "")).toBeUndefined();
     });
   });
 }

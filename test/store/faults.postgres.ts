@@ -101,6 +101,27 @@ it("gives up on a lock that is never released, and on a server that never answer
   expect((await store.append(session, said(["two"]))).head.seq).toBe(2);
 });
 
+it("fails a ping promptly while the database is locked, read-only or frozen, whatever is waiting", async () => {
+  const { url, store } = await started();
+  await expectFailure((await open(`${url}?options=-cdefault_transaction_read_only%3Don`)).ping(2000), /read-only/);
+  const other = new pg.Client(url);
+  await other.connect();
+  await other.query("begin; lock table messages");
+  const waiting = Array.from({ length: 12 }, (_, id) => store.create(keyOf(`s${id}`), START, said(["hi"])));
+  await expectFailure(store.ping(500), /locked/);
+  await other.end();
+  await Promise.all(waiting);
+  await store.ping(2000);
+
+  const [{ pid }] = await queryPostgres(
+    url,
+    "select pid from pg_stat_activity where datname = current_database() and query like 'begin%pinged%'",
+  );
+  process.kill(pid, "SIGSTOP");
+  await expectFailure(store.ping(100), /didn't answer/).finally(() => process.kill(pid, "SIGCONT"));
+  await store.ping(2000);
+});
+
 it("leaves no row of a tree of sessions that are forgotten at once", async () => {
   const { url, store, session } = await started();
   const sessions = [await store.fork(session, session.head, { entries: [{ kind: "pin", data: 1 }] })];

@@ -59,15 +59,25 @@ async function checkThread(store, owner, { end, texts, entries }, { sessions, th
   const seqs = (await store.occurrences(end, "word")).map(({ seq }) => seq).sort((a, b) => a - b);
   expect(seqs).toEqual(texts.map((_, index) => index + 1));
 
-  for (const history of [texts, texts.slice(0, -1), texts.slice(0, 1)].filter(({ length }) => length > 0)) {
-    const found = await store.findPrefix(owner, hashesOf([...history, "unseen"]));
-    const holder = threads.find((thread) => thread.end.thread === found.thread.thread);
-    expect(found).toEqual({ session: sessions.get(holder.id), thread: holder.end, seq: history.length });
-    expect(commonLength(history, holder.texts)).toBe(history.length);
-    const endsThere = (thread) =>
-      sessions.get(thread.id).head.thread === thread.end.thread && thread.texts.at(-1) === history.at(-1);
-    expect(endsThere(holder)).toBe(threads.some(endsThere));
+  for (const session of sessions.values()) {
+    const own = threads.filter(({ id }) => id === session.id);
+    const seq = Math.max(...own.map((thread) => commonLength(texts, thread.texts)));
+    const found = await store.longestPrefix(session, hashesOf([...texts, "unseen"]));
+    expect(found?.seq ?? 0).toBe(seq);
+    if (!found) continue;
+    const holders = own.filter((thread) => commonLength(texts, thread.texts) === seq).map((thread) => thread.end);
+    expect(holders).toContainEqual(found.thread);
+    if (holders.some(({ thread }) => thread === session.head.thread)) expect(found.thread).toEqual(session.head);
   }
+
+  const endings = threads.filter(
+    (thread) =>
+      sessions.get(thread.id).head.thread === thread.end.thread &&
+      commonLength(texts, thread.texts) === thread.texts.length,
+  );
+  const ending = await store.endingIn(owner, hashesOf([...texts, "unseen"]), "");
+  expect(ending?.head.seq ?? 0).toBe(Math.max(0, ...endings.map(({ end }) => end.seq)));
+  if (ending) expect(endings.map(({ id }) => sessions.get(id))).toContainEqual(ending);
 }
 
 export function lineageContract(newLocation) {

@@ -48,7 +48,11 @@ export async function startAgent(setup = {}) {
   };
 
   const agent = {
-    ...{ provider, workspace, events, notices, logs },
+    provider,
+    workspace,
+    events,
+    notices,
+    logs,
     engine: await open(),
     session: undefined,
     /** Every message that was handed to the engine or answered, and the context of the last call. */

@@ -130,6 +130,43 @@ const SPELLINGS = {
       },
     ],
   },
+  gemini: {
+    plain: (role, text) => ({ role, parts: [{ text }] }),
+    image: (text, data) => ({ role: "user", parts: [{ text }, { inlineData: { mimeType: "image/png", data } }] }),
+    reply: ({ text, thinking, calls }) => [
+      {
+        role: "model",
+        parts: [
+          ...when(thinking, (text) => ({ text, thought: true })),
+          ...when(text, (text) => ({ text })),
+          ...calls.map(({ name, input: args }) => ({ functionCall: { name, args }, thoughtSignature: SIGNATURE })),
+        ],
+      },
+    ],
+    results: (results) => [
+      {
+        role: "user",
+        parts: results.map(({ id, name = "tool", text, isError }) => ({
+          functionResponse: { id, name, response: isError ? { error: text } : { output: text } },
+        })),
+      },
+    ],
+  },
+  ollama: {
+    plain: (role, content) => ({ role, content }),
+    image: (content, data) => ({ role: "user", content, images: [data] }),
+    reply: ({ text = "", thinking, calls }) => [
+      {
+        role: "assistant",
+        content: text,
+        ...(thinking && { thinking }),
+        ...(calls.length > 0 && {
+          tool_calls: calls.map(({ name, input }) => ({ function: { name, arguments: input } })),
+        }),
+      },
+    ],
+    results: (results) => results.map(({ name = "tool", text }) => ({ role: "tool", tool_name: name, content: text })),
+  },
   "ai-sdk": {
     plain: (role, text) => ({ role, content: role === "system" ? text : [textBlock(text)] }),
     image: (text, data) => ({
@@ -161,6 +198,68 @@ const SPELLINGS = {
         })),
       },
     ],
+  },
+  langchain: {
+    plain: (role, content) => ({ type: role === "user" ? "human" : role, content }),
+    image: (text, data) => ({
+      type: "human",
+      content: [textBlock(text), { type: "image", mimeType: "image/png", data }],
+    }),
+    reply: ({ text, thinking, calls }) => [
+      {
+        type: "ai",
+        content: [
+          ...when(thinking, (thinking) => ({ type: "thinking", thinking, signature: SIGNATURE })),
+          ...when(text, textBlock),
+          ...calls.map((call) => ({ type: "tool_use", ...call })),
+        ],
+        tool_calls: calls.map(({ id, name, input }) => ({ type: "tool_call", id, name, args: input })),
+      },
+    ],
+    results: (results) =>
+      results.map(({ id, text, isError }) => ({
+        type: "tool",
+        tool_call_id: id,
+        content: text,
+        status: isError ? "error" : "success",
+      })),
+  },
+  "openai-agents": {
+    plain: (role, content) => ({ role, content }),
+    image: (text, data) => ({
+      role: "user",
+      content: [
+        { type: "input_text", text },
+        { type: "input_image", image: dataUrl(data) },
+      ],
+    }),
+    reply: ({ text, thinking, calls }) => [
+      ...when(thinking, (text) => ({
+        type: "reasoning",
+        content: [{ type: "input_text", text }],
+        providerData: { encryptedContent: SIGNATURE },
+      })),
+      ...when(text, (text) => ({
+        type: "message",
+        role: "assistant",
+        status: "completed",
+        content: [{ type: "output_text", text }],
+      })),
+      ...calls.map(({ id, name, input }) => ({
+        type: "function_call",
+        callId: id,
+        name,
+        arguments: JSON.stringify(input),
+      })),
+    ],
+    results: (results) =>
+      results.map(({ id, name = "tool", text }) => ({
+        type: "function_call_result",
+        callId: id,
+        name,
+        status: "completed",
+        output: { type: "text", text },
+      })),
   },
   pi: {
     plain: (role, text) => ({ role, content: [textBlock(text)], timestamp: TIME }),
@@ -279,8 +378,8 @@ export function conversationArbitrary(options: ConversationOptions = {}): fc.Arb
   });
   return script.map(({ format, system, turns, stepsCutFromEnd }) => {
     const build = builderFor(format);
-    // Anthropic takes its system prompt beside the messages.
-    const groups = system && format !== "anthropic" ? [build.system(system)] : [];
+    // Anthropic and Gemini take the system prompt beside the messages.
+    const groups = system && format !== "anthropic" && format !== "gemini" ? [build.system(system)] : [];
     let nextId = 1;
     for (const { ask, image, steps, answer, thinking } of turns) {
       groups.push(image ? build.image(ask) : build.user(ask));

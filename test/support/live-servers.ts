@@ -10,10 +10,10 @@ import { promisify } from "node:util";
 
 const run = promisify(execFile);
 
-/** A Hugging Face repository with one safetensors file and a ChatML prompt format, such as SmolLM2-360M-Instruct. */
+/** A Hugging Face repository with safetensors weights and a ChatML prompt format, such as SmolLM2-360M-Instruct. */
 const REPOSITORY = process.env.THROUGHLINE_LIVE_MODEL ?? "HuggingFaceTB/SmolLM2-1.7B-Instruct";
 const MODEL = basename(REPOSITORY).toLowerCase();
-const MODEL_FILES = ["config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors"];
+const MODEL_FILES = ["config.json", "tokenizer.json", "tokenizer_config.json"];
 
 const TOOLS =
   process.env.THROUGHLINE_TOOLS ?? join(process.env.XDG_CACHE_HOME ?? join(homedir(), ".cache"), "throughline-dev");
@@ -107,13 +107,20 @@ async function serveOllama(library: string, env: Record<string, string> = {}): P
 
 async function download(folder: string): Promise<void> {
   await mkdir(folder, { recursive: true });
-  for (const name of MODEL_FILES) {
+  async function get(name: string): Promise<string> {
     const file = join(folder, name);
-    if (existsSync(file)) continue;
+    if (existsSync(file)) return file;
     const url = `${process.env.HF_ENDPOINT ?? "https://huggingface.co"}/${REPOSITORY}/resolve/main/${name}`;
     await run("curl", ["--fail", "--silent", "--show-error", "--location", "--output", `${file}.part`, url]);
     await rename(`${file}.part`, file);
+    return file;
   }
+  // Only a model whose weights are in several files has an index of them.
+  const weights = await get("model.safetensors.index.json").then(
+    async (index) => Object.values<string>(JSON.parse(await readFile(index, "utf8")).weight_map),
+    () => ["model.safetensors"],
+  );
+  for (const name of new Set([...MODEL_FILES, ...weights])) await get(name);
 }
 
 const manifestIn = (library: string): Promise<string> =>
@@ -150,8 +157,14 @@ async function weightsFile(): Promise<string> {
   return join(LIBRARY, "blobs", digest.replace(":", "-"));
 }
 
-/** A real llama-server with one slot of `window` tokens, which it rounds up to a multiple of 256. */
-export async function startLlamaServer({ window }: { window: number }): Promise<LiveServer> {
+/** A real llama-server with one slot of `window` tokens, which it rounds up to a multiple of 256. `template` is a Jinja file. */
+export async function startLlamaServer({
+  window,
+  template,
+}: {
+  window: number;
+  template?: string;
+}): Promise<LiveServer> {
   await prepareModel();
   const port = await freePort();
   const settings = {
@@ -161,6 +174,7 @@ export async function startLlamaServer({ window }: { window: number }): Promise<
     port,
     "ctx-size": window,
     parallel: 1,
+    ...(template && { "chat-template-file": template }),
   };
   return serve(await condaProgram("llama-cpp", "llama.cpp=*=cpu*", "llama-server"), {
     args: [...Object.entries(settings).flatMap(([name, value]) => [`--${name}`, String(value)]), "--offline"],

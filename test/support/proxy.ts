@@ -3,9 +3,8 @@ import { once } from "node:events";
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
-import type { Engine } from "../../src/engine/engine.ts";
-import type { EngineEvent } from "../../src/engine/services.ts";
 import { type ProxyOptions, startProxy } from "../../src/hosts/proxy/server.ts";
+import type { Engine, EngineEvent } from "../../src/index.ts";
 
 interface Address {
   /** The origin, as the Anthropic client wants it. */
@@ -32,7 +31,10 @@ export async function startTestProxy(
   const logs = [];
   const log = (fields, msg) => logs.push({ ...fields, msg });
   const proxy = await startProxy({
-    ...{ host: "127.0.0.1", port: 0, store: ":memory:", maxBodyBytes: 128 * 2 ** 20 },
+    host: "127.0.0.1",
+    port: 0,
+    store: ":memory:",
+    maxBodyBytes: 128 * 2 ** 20,
     logger: { info: log, warn: log },
     ...options,
     config: { workspace: folder, ...(options.config as object) },
@@ -42,7 +44,12 @@ export async function startTestProxy(
     },
   });
   return {
-    ...{ url: proxy.url, baseURL: `${proxy.url}/v1`, engine: proxy.engine, events, logs, folder },
+    url: proxy.url,
+    baseURL: `${proxy.url}/v1`,
+    engine: proxy.engine,
+    events,
+    logs,
+    folder,
     async close() {
       await proxy.close(0);
       rmSync(folder, { recursive: true, force: true });
@@ -81,7 +88,11 @@ export async function spawnProxy(args: string[], env: NodeJS.ProcessEnv = {}): P
   const url = /http:\S+/.exec(line)?.[0];
   if (!url) throw new Error(`throughline serve exited with ${await exited}: ${log}`);
   return {
-    ...{ url, baseURL: `${url}/v1`, child, home, stderr: () => log },
+    url,
+    baseURL: `${url}/v1`,
+    child,
+    home,
+    stderr: () => log,
     stop(signal = "SIGTERM") {
       child.kill(signal);
       return exited;

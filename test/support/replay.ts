@@ -3,8 +3,7 @@ import { partsOf, proseOf, type Reading } from "../../src/conversation/message.t
 import { codecFor } from "../../src/formats/codecs.ts";
 import { openTranscript } from "../../src/transcripts/open.ts";
 import { builderFor } from "./conversations.ts";
-import type { Reply, Respond } from "./provider/provider.ts";
-import { summarizers, withSummarizer } from "./provider/summaries.ts";
+import type { Reply } from "./provider/provider.ts";
 
 /** One model call of a recorded session. */
 export interface Step {
@@ -76,36 +75,4 @@ export async function recordingOf(path: string, format: Format): Promise<Recordi
 
   const system = readings.filter(({ role }) => role === "system").map(proseOf);
   return { system: system.join("\n\n") || "You are a coding agent.", tools: [...tools], steps };
-}
-
-/**
- * A summariser that is as slow as `turns` turns, counted and not timed. Call `turnEnded` after each turn; it returns
- * true when that let a summary through, which the caller should give time to be stored. Call `hurry` when a turn is
- * waiting for the summariser, since no other turn can end then.
- */
-export function slowSummarizer(chat: Respond, turns = 4) {
-  let held: { left: number; release: () => void }[] = [];
-  let hurried = false;
-  const releaseDue = () => {
-    const due = held.filter(({ left }) => left <= 0 || hurried);
-    held = held.filter((waiting) => !due.includes(waiting));
-    for (const { release } of due) release();
-    return due.length > 0;
-  };
-  const summarize: Respond = async (request) => {
-    if (!hurried) await new Promise<void>((release) => held.push({ left: turns, release }));
-    return summarizers.good(request);
-  };
-  return {
-    respond: withSummarizer(summarize, chat),
-    turnEnded() {
-      hurried = false;
-      for (const waiting of held) waiting.left--;
-      return releaseDue();
-    },
-    hurry() {
-      hurried = true;
-      releaseDue();
-    },
-  };
 }

@@ -64,6 +64,13 @@ describe("measure", () => {
     },
   );
 
+  it("doesn't take a long paste for small because a greeting was counted below its estimate", () => {
+    const greeting = [say("user", "Morning!")];
+    const gauge = observe(newGauge("generic"), promptOf(greeting, 60), usageOf(40, 5));
+    const messages = [...greeting, say("user", SAMPLES.english.repeat(4))];
+    expect(errorOf(measure(gauge, promptOf(messages, 60)), 60 + rawOf(messages))).toBeLessThan(0.02);
+  });
+
   it("stays sound when the history is replaced or the system prompt changes", () => {
     const { gauge, messages } = chat({ count: withHidden, turns: 100 });
     const compacted = [say("user", SAMPLES.code), ...messages.slice(-10)];

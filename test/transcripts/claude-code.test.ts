@@ -27,6 +27,7 @@ describe("a Claude Code log", () => {
     expect(texts).toEqual(["go", "[call a]\n\n[call b]\n", "a done\nb done", "ok"]);
     expect(Object.keys(items[1].raw)).toEqual(["role", "content"]);
     expect(items[1].envelope).toEqual({
+      harness: "claude-code",
       timestamp: Date.parse(TIME),
       model: "claude-opus-4-5",
       usage: { input: 100, output: 40, cacheRead: 95 },

@@ -121,7 +121,7 @@ describe("a file as people save it", () => {
     ["other JSON", '{\n"name": "x"\n}', 1, "known format"],
     ["other lines of JSON", '{"level":30}\n{"level":40}\n', 1, "known format"],
     ["a list of other roles", '[{"role":"admin"}]', 1, "known format"],
-    ["messages made of parts", '[{"role":"user","parts":[{"text":"Hi"}]}]', 1, '"parts"'],
+    ["messages made of parts", '[{"role":"user","parts":[{"type":"text","text":"Hi"}]}]', 1, '"parts"'],
     ["a log saved as a list", JSON.stringify(piLog(piEntries(messages))), 1, "one record a line"],
     ["a conversation on each line", jsonl([{ messages: chat }, { messages: chat }]), 1, "on each line"],
     ["endless nesting", `[{"role":"user","x":${"[".repeat(9000)}${"]".repeat(9000)}}]`, 1, "500 levels"],

@@ -1,6 +1,12 @@
-import { renderWords } from "../../src/compaction/words/render.ts";
-import { addWords, NO_WORDS } from "../../src/compaction/words/words.ts";
+import { sectionsOf } from "../../src/checkpoint/sections.ts";
+import { renderWords } from "../../src/checkpoint/words/render.ts";
+import { readWords } from "../../src/checkpoint/words/section.ts";
+import { addWords, NO_WORDS } from "../../src/checkpoint/words/words.ts";
+import { atOnce } from "../../src/pace.ts";
 import { estimateText } from "../../src/tokens/estimate.ts";
+
+export const parseWords = (text) => readWords(sectionsOf(text)).words;
+export const parsePins = (text) => readWords(sectionsOf(text)).pins;
 
 export const measure = (text) => estimateText(text, "claude");
 
@@ -19,7 +25,7 @@ export const chat = (turns, from = 1) =>
     .map((reading, index) => ({ ...reading, seq: from + index, raw: null }));
 
 export const render = (turns, budget, { tail = [], pins = [] } = {}) =>
-  renderWords({ words: addWords(NO_WORDS, chat(turns)), pins, tail: chat(tail, 10_000), budget, measure });
+  atOnce(renderWords({ words: addWords(NO_WORDS, chat(turns)), pins, tail: chat(tail, 10_000), budget, measure }));
 
 /** Talk that uses the words of rules and sets none. */
 const CHATTER = {

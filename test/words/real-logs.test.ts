@@ -1,12 +1,13 @@
 import { describe, expect, it } from "vitest";
-import { auditNarrative } from "../../src/compaction/audit/audit.ts";
-import { redact } from "../../src/compaction/redact.ts";
-import { renderWords } from "../../src/compaction/words/render.ts";
-import { typedText } from "../../src/compaction/words/typed.ts";
-import { addWords, NO_WORDS } from "../../src/compaction/words/words.ts";
+import { renderWords } from "../../src/checkpoint/words/render.ts";
+import { addWords, NO_WORDS } from "../../src/checkpoint/words/words.ts";
 import { readMessage } from "../../src/conversation/codec.ts";
 import { flatText } from "../../src/conversation/flat-text.ts";
 import { codecFor } from "../../src/formats/codecs.ts";
+import { typedText } from "../../src/harnesses/typed.ts";
+import { atOnce } from "../../src/pace.ts";
+import { redact } from "../../src/secrets/redact.ts";
+import { auditNarrative } from "../../src/summary/audit/audit.ts";
 import { openTranscript } from "../../src/transcripts/open.ts";
 import { hasSharedData, sharedPath } from "../support/shared-data.ts";
 import { measure } from "./chat.ts";
@@ -37,7 +38,9 @@ describe.skipIf(!hasSharedData())("the real logs", () => {
       const typed = messages.map(typedText).filter(Boolean);
       expect([typed.length, summaries.length]).toEqual([typedCount, summaryCount]);
 
-      const { text } = renderWords({ words: addWords(NO_WORDS, messages), pins: [], tail: [], budget: 3_000, measure });
+      const { text } = atOnce(
+        renderWords({ words: addWords(NO_WORDS, messages), pins: [], tail: [], budget: 3_000, measure }),
+      );
       expect(typed.filter((message) => message.length <= 1_000 && !text.includes(message))).toEqual([]);
       expect(messages.map(flatText).filter((flat) => redact(flat) !== flat)).toEqual([]);
 

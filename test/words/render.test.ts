@@ -1,10 +1,10 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import { fence, readFenced } from "../../src/compaction/fence.ts";
-import { parsePins, parseWords } from "../../src/compaction/words/parse.ts";
-import { renderWords, wordsDemand } from "../../src/compaction/words/render.ts";
-import { addWords, NO_WORDS } from "../../src/compaction/words/words.ts";
-import { call, chat, chatter, measure, render, reply, result, user } from "./chat.ts";
+import { fence, readFenced } from "../../src/checkpoint/fence.ts";
+import { renderWords, wordsDemand } from "../../src/checkpoint/words/render.ts";
+import { addWords, NO_WORDS } from "../../src/checkpoint/words/words.ts";
+import { atOnce } from "../../src/pace.ts";
+import { call, chat, chatter, measure, parsePins, parseWords, render, reply, result, user } from "./chat.ts";
 
 const questions = (count) => Array.from({ length: count }, (_, at) => `What happened in the year ${1900 + at}?`);
 const log = Array.from({ length: 200 }, (_, at) => `2026-01-02 10:00:00 INFO request ${at} served`).join("\n");
@@ -53,7 +53,7 @@ describe("the request", () => {
   it.each([
     ["before the cut", ["Build the importer."], []],
     ["in the tail", [user("Build the importer."), call()], [result("ok"), reply()]],
-    ["and replaced in the tail", [user("Build the importer."), call()], [result("ok"), user("Write docs.")]],
+    ["with what interrupted it", [user("Build the importer."), call()], [user("Use tabs."), call(), reply()]],
   ])("is not open once it was answered %s", (_, turns, tail) => {
     expect(render(turns, 500, { tail }).text).not.toContain("open request");
   });
@@ -91,7 +91,7 @@ describe("shrinking", () => {
     user("And in 2000?"),
   ];
   const pins = [{ id: 1, text: "Ship on Friday" }];
-  const demand = wordsDemand({ words: addWords(NO_WORDS, chat(turns)), pins, tail: [], measure });
+  const demand = atOnce(wordsDemand({ words: addWords(NO_WORDS, chat(turns)), pins, tail: [], measure }));
   const at = (budget) => render(turns, budget, { pins });
 
   it("leaves out nothing at the full demand", () => {
@@ -180,13 +180,15 @@ describe("reading a checkpoint back", () => {
         (texts, pinned, budget) => {
           const { text } = render(texts, budget, { pins: [{ id: 4, seq: 99, text: pinned }] });
           const checkpoint = around(text, pinned);
-          const again = renderWords({
-            words: parseWords(checkpoint),
-            pins: parsePins(checkpoint),
-            tail: [],
-            budget: budget + 50,
-            measure,
-          });
+          const again = atOnce(
+            renderWords({
+              words: parseWords(checkpoint),
+              pins: parsePins(checkpoint),
+              tail: [],
+              budget: budget + 50,
+              measure,
+            }),
+          );
           expect(again.text.replace(/ \((answered|latest full request)\)/g, "")).toBe(
             text.replace(/ \((answered|latest full request)\)/g, ""),
           );
@@ -204,13 +206,15 @@ describe("reading a checkpoint back", () => {
     let last = first;
     for (let round = 0; round < 50; round++) {
       const checkpoint = around(last.text, first.text);
-      last = renderWords({
-        words: parseWords(checkpoint),
-        pins: parsePins(checkpoint),
-        tail: [],
-        budget: 400,
-        measure,
-      });
+      last = atOnce(
+        renderWords({
+          words: parseWords(checkpoint),
+          pins: parsePins(checkpoint),
+          tail: [],
+          budget: 400,
+          measure,
+        }),
+      );
     }
     expect(last).toEqual(first);
     expect(parsePins(last.text)).toEqual(pins);

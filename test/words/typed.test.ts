@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { typedText } from "../../src/compaction/words/typed.ts";
+import { typedText } from "../../src/harnesses/typed.ts";
 import { reply, result, user } from "./chat.ts";
 
 const metadata = (label) => `${label}\n\`\`\`json\n{"id": "7"}\n\`\`\`\n\n`;
@@ -14,6 +14,10 @@ describe("typedText", () => {
     "Observation: the cache is cold on Mondays",
     "[Monday] call the bank",
     "Ran `npm test`\nand it failed",
+    "Ran `make`\n```\nno rule\n```\nLeave the Makefile alone.",
+    "Continue from where you left off.",
+    "System: [2026-03-02 09:00:00] disk full\nWhat does this log line mean?",
+    "Is <pre-push-hook>lint</pre-push-hook> valid in this config?",
   ])("keeps %j exactly", (text) => {
     expect(typedText(user(text))).toBe(text);
   });
@@ -64,11 +68,15 @@ describe("typedText", () => {
 
   it("counts feedback typed with a rejection, but not a tool that prints one", () => {
     const feedback = `${rejection} To tell you how to proceed, the user said:\nuse tabs`;
-    expect(typedText(result(feedback, true))).toBe("use tabs");
-    expect([result(rejection, true), result(feedback), result(`$ cat x\n${feedback}`, true)].map(typedText)).toEqual([
-      "",
-      "",
-      "",
-    ]);
+    const from = (tool, text, isError = true, harness = "claude-code") =>
+      typedText({ role: "tool", harness, parts: [{ type: "result", callId: "c", tool, text, isError }] });
+    expect(from("Edit", feedback)).toBe("use tabs");
+    expect([
+      from("Edit", rejection),
+      from("Edit", feedback, false),
+      from("Bash", `$ cat x\n${feedback}`),
+      from("mcp__wiki__page", feedback),
+      from("Edit", feedback, true, "none"),
+    ]).toEqual(["", "", "", "", ""]);
   });
 });

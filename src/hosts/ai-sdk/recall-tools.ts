@@ -1,23 +1,39 @@
-import type { Tool, ToolExecutionOptions } from "ai";
 import { RECALL_TOOLS, type Recall, type RecallTool } from "../../recall/tools.ts";
 import type { CompactionMiddleware } from "./middleware.ts";
 
-type Execution = ToolExecutionOptions<unknown>;
+/** What the AI SDK tells a tool about its call. Version 7 has `context`, and earlier ones `experimental_context`. */
+interface Execution {
+  readonly toolCallId: string;
+  readonly messages: readonly unknown[];
+  readonly abortSignal?: AbortSignal;
+  readonly context?: unknown;
+  readonly experimental_context?: unknown;
+}
 
 /** A session, a function that finds one for each call, or the middleware, which knows where each call came from. */
-export type RecallSource = Recall | CompactionMiddleware | ((execution: Execution) => Recall | Promise<Recall>);
+export type RecallSource<E = Execution> = Recall | CompactionMiddleware | ((execution: E) => Recall | Promise<Recall>);
 
-export type RecallTools = Record<RecallTool["name"], Tool<Record<string, unknown>, Record<string, unknown>>>;
+/** Spelled out, since one version's `Tool` is not another's. */
+interface SdkTool<E> extends Pick<RecallTool, "description" | "inputSchema"> {
+  readonly strict: boolean;
+  readonly execute: (input: unknown, execution: E) => Promise<Record<string, unknown>>;
+}
 
-function sessionFor(source: RecallSource, input: unknown, execution: Execution): Recall | Promise<Recall> {
+export type RecallTools<E = Execution> = Record<RecallTool["name"], SdkTool<E>>;
+
+function sessionFor<E extends Execution>(
+  source: RecallSource<E>,
+  input: unknown,
+  execution: E,
+): Recall | Promise<Recall> {
   if (typeof source === "function") return source(execution);
-  return "sessionOf" in source ? source.sessionOf({ toolCallId: execution.toolCallId, input }) : source;
+  return "recallFor" in source ? source.recallFor({ toolCallId: execution.toolCallId, input }) : source;
 }
 
 /** `recall_search` and `recall_read` as AI SDK tools. They reach one session, and the model can't choose which. */
-export function recallTools(source: RecallSource): RecallTools {
+export function recallTools<E extends Execution = Execution>(source: RecallSource<E>): RecallTools<NoInfer<E>> {
   const tools = RECALL_TOOLS.map(({ name, description, inputSchema, run }) => {
-    const execute = async (input: unknown, execution: Execution): Promise<Record<string, unknown>> =>
+    const execute = async (input: unknown, execution: E): Promise<Record<string, unknown>> =>
       run(await sessionFor(source, input, execution), input);
     // OpenAI's strict mode would make every optional argument a required one.
     return [name, { description, inputSchema, strict: false, execute }];

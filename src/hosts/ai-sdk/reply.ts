@@ -1,7 +1,7 @@
-import type { Reply } from "../../engine/request.ts";
 import { isStreamOpening } from "../../formats/ai-sdk.ts";
 import { fieldsOf, listOf } from "../../formats/fields.ts";
 import { aiSdkUsage } from "../../formats/usage.ts";
+import type { Reply } from "../../index.ts";
 import { cutBy } from "../stop-reasons.ts";
 import type { Content, GenerateResult, ReplyBlock, StreamPart } from "./types.ts";
 

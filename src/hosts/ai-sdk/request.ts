@@ -1,10 +1,10 @@
 import type { Config } from "../../config/schema.ts";
-import type { RequestOptions } from "../../engine/request.ts";
+import type { RequestOptions } from "../../index.ts";
 import type { Learned } from "../../models/guard-summarizer.ts";
+import { askAside } from "../../models/language-model-aside.ts";
 import { languageModelSummarizer } from "../../models/language-model-summarizer.ts";
 import type { CallOptions, ProviderModel } from "../../models/sdk-model.ts";
-import { RECALL_TOOLS } from "../../recall/tools.ts";
-import { askAside } from "./aside.ts";
+import { hasRecallTools } from "../in-process/recall-calls.ts";
 import { withRollingMarker } from "./cache-markers.ts";
 import type { PromptMessage, ProviderOptions } from "./types.ts";
 
@@ -41,10 +41,20 @@ export function hidesHistory(params: CallOptions): boolean {
   return valuesOf(params, HIDDEN_HISTORY).length > 0;
 }
 
+/** Tools that a provider defines, and that the app runs. */
+const APP_TOOL = /\.(?:local_shell|apply_patch|custom|computer|bash_|text_editor_|memory_|wait_)/;
+
+function runsInApp(tool: NonNullable<CallOptions["tools"]>[number]): boolean {
+  if (tool.type === "function") return true;
+  const { execution, environment } = Object(tool.args);
+  if (tool.id === "openai.shell") return !/^container/.test(Object(environment).type);
+  return execution === "client" || APP_TOOL.test(tool.id);
+}
+
 function allowsAside(params: CallOptions): boolean {
   const { tools = [], toolChoice } = params;
   if (toolChoice?.type === "required" || toolChoice?.type === "tool") return false;
-  return tools.every(({ type }) => type === "function") && valuesOf(params, PROVIDER_WORK).length === 0;
+  return tools.every(runsInApp) && valuesOf(params, PROVIDER_WORK).length === 0;
 }
 
 /** The interface has no address, but the official providers keep theirs here. It lets a local server tell its window. */
@@ -88,8 +98,9 @@ export function requestOptions({ model, params, streams }: AppCall, { compaction
     system: instructions,
     tools,
     maxOutputTokens,
+    minOutputTokens: 0,
     signal: abortSignal,
-    recall: RECALL_TOOLS.every((recall) => tools?.some((tool) => tool.name === recall.name)),
+    recall: hasRecallTools(tools?.map((tool) => tool.name) ?? []),
     providerCompacts: /"compact/.test(JSON.stringify(valuesOf(params, ["contextManagement"]))) || undefined,
     aside: allowsAside(params) ? aside : undefined,
     summarizer: (window) => {

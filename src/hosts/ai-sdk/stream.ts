@@ -1,5 +1,5 @@
-import type { ModelRequest, Reply } from "../../engine/request.ts";
 import { isStreamOpening } from "../../formats/ai-sdk.ts";
+import type { ModelRequest, Reply } from "../../index.ts";
 import { replyOf, StreamedAnswer } from "./reply.ts";
 import type { StreamPart, StreamResult } from "./types.ts";
 

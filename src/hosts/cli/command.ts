@@ -1,6 +1,6 @@
 import { type Command, InvalidArgumentError } from "commander";
 import { loadConfig } from "../../config/load.ts";
-import type { Engine, EngineOptions } from "../../engine/engine.ts";
+import type { Engine, EngineOptions } from "../../index.ts";
 
 export interface CommonOptions {
   readonly config?: string;
@@ -39,7 +39,7 @@ export async function withEngine<T>(
   work: (engine: Engine) => Promise<T>,
   options: Omit<EngineOptions, "config" | "store"> = {},
 ): Promise<T> {
-  const { createEngine } = await import("../../engine/engine.ts");
+  const { createEngine } = await import("../../session/engine.ts");
   const engine = await createEngine({ ...options, store, config: await loadConfig(config) });
   try {
     return await work(engine);

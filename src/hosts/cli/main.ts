@@ -9,10 +9,13 @@ import { addCompact } from "./commands/compact.ts";
 import { addExport } from "./commands/export.ts";
 import { addImport } from "./commands/import.ts";
 import { addInspect } from "./commands/inspect.ts";
+import { addInstall } from "./commands/install.ts";
 import { addMcp } from "./commands/mcp.ts";
 import { addPins } from "./commands/pins.ts";
 import { addRecall } from "./commands/recall.ts";
 import { addRevisions } from "./commands/revisions.ts";
+import { addRun } from "./commands/run.ts";
+import { addSavings } from "./commands/savings.ts";
 import { addServe } from "./commands/serve.ts";
 import { addSessions } from "./commands/sessions.ts";
 import { tell, watchOutput } from "./terminal.ts";
@@ -29,15 +32,18 @@ const program = new Command("throughline")
 addCompact(program);
 addImport(program);
 addExport(program);
+addRun(program);
 addServe(program);
 addSessions(program);
 addRecall(program);
 addPins(program);
 addRevisions(program);
 addInspect(program);
+addSavings(program);
 addCleanup(program);
 addMcp(program);
 addChat(program);
+addInstall(program);
 
 try {
   await program.parseAsync();

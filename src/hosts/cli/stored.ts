@@ -2,9 +2,8 @@ import { type Stats, statSync } from "node:fs";
 import { type Command, InvalidArgumentError } from "commander";
 import { loadConfig } from "../../config/load.ts";
 import { defaultStorePath } from "../../config/paths.ts";
-import type { Engine } from "../../engine/engine.ts";
-import type { Session } from "../../engine/session.ts";
 import { ThroughlineError } from "../../error.ts";
+import type { Engine, Session } from "../../index.ts";
 import { addCommand, type CommonOptions } from "./command.ts";
 import { warn } from "./terminal.ts";
 
@@ -55,7 +54,7 @@ export async function withStored<T>(
   options: CommonOptions & Pick<SessionOptions, "model">,
   work: (opened: Opened) => Promise<T>,
 ): Promise<T> {
-  const { createEngine } = await import("../../engine/engine.ts");
+  const { createEngine } = await import("../../session/engine.ts");
   const config = await loadConfig(options.config);
   if (options.model !== undefined) config.compaction.model = options.model;
   const location = options.store ?? config.store ?? defaultStorePath();
@@ -75,8 +74,19 @@ export async function withStored<T>(
   }
 }
 
+/** The owner of this session whom a name stands for: the very name, or that end user under one of the credentials. */
+async function ownerNamed(engine: Engine, name: string, id: string): Promise<string> {
+  const owners = (await engine.sessions({ id, person: name })).map(({ owner }) => owner);
+  if (owners.includes(name)) return name;
+  if (owners.length <= 1) return owners[0] ?? name;
+  throw new ThroughlineError(
+    "invalid_input",
+    `"${name}" has a session "${id}" under several credentials. Name one of them: ${owners.join(", ")}.`,
+  );
+}
+
 export async function findSession({ engine, missing }: Opened, { session, owner }: SessionOptions): Promise<Session> {
-  if (!missing) return engine.find(session, owner);
+  if (!missing) return engine.find(session, owner && (await ownerNamed(engine, owner, session)));
   const cause = `There is no session "${session}", and no store at ${missing}.`;
   throw new ThroughlineError("not_found", `${cause} Name the store with --store.`);
 }

@@ -137,11 +137,26 @@ export interface PluginApi {
   on(hook: "session_end", handler: (event: SessionRef & { readonly reason?: string }) => Promise<void>): void;
 }
 
-type Target = Pick<SessionRef, "sessionId" | "sessionKey"> & SessionRef["sessionTarget"];
+export type Target = Pick<SessionRef, "sessionId" | "sessionKey"> & SessionRef["sessionTarget"];
+
+type Delta =
+  | { readonly kind: "missing" | "reset" }
+  | {
+      readonly kind: "page";
+      readonly cursor: string;
+      readonly events: readonly { readonly event: unknown }[];
+      readonly hasMore: boolean;
+      /** The next event alone is larger than a page. */
+      readonly requiredBytes?: number;
+    };
 
 interface Transcripts {
   /** During a turn, that turn is left out. */
   readSessionTranscriptEvents(target: Target): Promise<unknown[]>;
+  /** The same events in pages. A cursor lasts until the transcript is rewritten. */
+  readSessionTranscriptRawDelta(
+    page: Target & { cursor?: string; maxEvents: number; maxBytes: number },
+  ): Promise<Delta>;
   /** Adds a line that the user sees and the model doesn't. */
   appendAssistantMirrorMessageByIdentity(line: Target & { readonly text: string }): Promise<unknown>;
 }

@@ -1,8 +1,6 @@
 import { lastSeq } from "../../conversation/view.ts";
-import type { CompactResult } from "../../engine/manual.ts";
-import type { RequestOptions } from "../../engine/request.ts";
-import type { Session } from "../../engine/session.ts";
-import { messageOf } from "../../error.ts";
+import { messageOf, ThroughlineError } from "../../error.ts";
+import type { CompactResult, RequestOptions, Session } from "../../index.ts";
 import {
   type AssembleParams,
   type CompactAnswer,
@@ -92,7 +90,7 @@ export class ContextEngine {
       const session = await (isSideRun(params) ? this.#origin(params) : this.#prepared(params, pending));
       if (!session) return undefined;
       const size = this.#known.window ?? (tokenBudget ?? 0) + (maxOutputTokens ?? 0);
-      const { context, tokens } = await session.hosted.view({ ...this.#options(params), window: size });
+      const { context, tokens } = await session.rejoin({ ...this.#options(params), window: size });
       const newest = await timeOf(session, lastSeq(context));
       return { messages: project(context, messages, { window: size, newest }), estimatedTokens: tokens };
     });
@@ -112,7 +110,7 @@ export class ContextEngine {
     if (this.#committed && !isSideRun(params)) {
       this.#committed = false;
       this.#learn(params);
-      await this.#safely("record", async () => this.#followed?.session.hosted.record(this.#options(params)));
+      await this.#safely("record", async () => this.#followed?.session.finishLastTurn(this.#options(params)));
     }
     return { changed: false, bytesFreed: 0, rewrittenEntries: 0 };
   }
@@ -129,12 +127,17 @@ export class ContextEngine {
       // With `compaction.model`, the model and the budget that come with this call are the summariser's.
       if (this.#settings.model !== undefined) this.#known.window ??= (await session.calls()).at(-1)?.window;
       this.#known.window ??= params.tokenBudget;
-      const options = { ...this.#options(params), signal: params.abortSignal, tokens: params.currentTokenCount };
+      const options = { ...this.#options(params), signal: params.abortSignal };
+      const hostTokens = params.currentTokenCount;
       if (manual) return answerOf(await session.compact({ ...options, focus: params.customInstructions }), NOTHING);
-      if (!recovery) return answerOf(await session.hosted.check(options), NOT_YET);
-      const result = await session.hosted.recover({ ...options, attempt: (attempt ?? 1) - 1 });
-      await closeOversized(this.#host, params, (await session.hosted.view(options)).context);
-      return answerOf(result, NOTHING);
+      if (!recovery)
+        return answerOf((await session.begin({ ...options, hostTokens, likeLast: true })).compaction, NOT_YET);
+      const turn = await session.rejoin({ ...options, attempt: (attempt ?? 1) - 1 });
+      await turn.recover(
+        new ThroughlineError("overflow", "The request was too large.", { details: { requested: hostTokens } }),
+      );
+      await closeOversized(this.#host, params, turn.context);
+      return answerOf(turn.compaction, NOTHING);
     } catch (error) {
       this.#report("compact", error);
       // At the threshold there is still room, so the turn may as well be tried.
@@ -176,11 +179,8 @@ export class ContextEngine {
   async #prepared(ref: SessionRef, pending: number): Promise<Session | undefined> {
     const session = this.#followed?.session ?? (await this.#follow(ref, { settled: true }));
     if (!session || this.#known.window === undefined) return session;
-    const options = this.#options(ref);
-    await this.#safely("check", async () => {
-      if (!this.#checked) await session.hosted.check(options);
-      await session.hosted.fit({ ...options, pending });
-    });
+    const options = { ...this.#options(ref), pendingTokens: pending, onlyIfFull: this.#checked, likeLast: true };
+    await this.#safely("check", () => session.begin(options));
     this.#checked = true;
     return session;
   }

@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { resolvePath } from "../../config/paths.ts";
-import { createEngine, type Engine } from "../../engine/engine.ts";
+import { createEngine, type Engine } from "../../session/engine.ts";
 import { IN_MEMORY } from "../../store/store.ts";
 import type { PluginApi, SessionRef } from "./api.ts";
 import { loggerOf } from "./log.ts";
@@ -10,16 +10,19 @@ import type { Settings } from "./settings.ts";
 const engines = new Map<string, Promise<Engine>>();
 
 /** OpenClaw promises that nothing of such a chat reaches the disk. */
-const INCOGNITO = /^agent:[^:]+:[^:]+:incognito-/i;
+export const isIncognito = ({ sessionKey = "" }: SessionRef): boolean =>
+  /^agent:[^:]+:[^:]+:incognito-/i.test(sessionKey);
+
+export const folderOf = (api: PluginApi): string => join(api.runtime.state.resolveStateDir(), "throughline");
 
 function storeOf(folder: string, { config: { store = "throughline.sqlite" } }: Settings): string {
   return store === IN_MEMORY || store.includes("://") ? store : resolvePath(store, folder);
 }
 
 /** This process's engine for these settings. One for settings since changed goes on until it is closed with the rest. */
-export function engineFor(api: PluginApi, settings: Settings, { sessionKey = "" }: SessionRef): Promise<Engine> {
-  const folder = join(api.runtime.state.resolveStateDir(), "throughline");
-  const store = INCOGNITO.test(sessionKey) ? IN_MEMORY : storeOf(folder, settings);
+export function engineFor(api: PluginApi, settings: Settings, ref: SessionRef): Promise<Engine> {
+  const folder = folderOf(api);
+  const store = isIncognito(ref) ? IN_MEMORY : storeOf(folder, settings);
   const config = { ...settings.config, store, workspace: folder };
   const key = JSON.stringify(config);
   const engine =

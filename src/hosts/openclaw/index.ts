@@ -3,7 +3,9 @@ import { type Host, PLUGIN_ID, type PluginApi } from "./api.ts";
 import { runCommand } from "./command.ts";
 import { ContextEngine } from "./context-engine.ts";
 import { engineFor } from "./engines.ts";
+import { warnOnce } from "./log.ts";
 import { summarize } from "./provider.ts";
+import { runtimeWarning } from "./runtimes.ts";
 import { service } from "./service.ts";
 import { forgetChat } from "./sessions.ts";
 import { isEngine, settingsOf } from "./settings.ts";
@@ -14,6 +16,7 @@ const transcripts: Host["transcripts"] = () => import("openclaw/plugin-sdk/sessi
 
 function register(api: PluginApi): void {
   const host: Host = { api, transcripts };
+  warnOnce(api, runtimeWarning(api.config));
   api.registerContextEngine(PLUGIN_ID, ({ config = api.config }) => new ContextEngine(host, config));
   api.registerCompactionProvider({
     id: PLUGIN_ID,
@@ -36,7 +39,7 @@ function register(api: PluginApi): void {
     const config = api.runtime.config.current();
     if (event.reason !== "deleted" || !isEngine(config)) return;
     const engine = await engineFor(api, settingsOf(config), event);
-    await forgetChat(engine, event);
+    await forgetChat(api, engine, event);
   });
   api.registerService(service);
 }

@@ -1,4 +1,4 @@
-import type { Logger } from "../../engine/services.ts";
+import type { Logger } from "../../index.ts";
 import type { PluginApi } from "./api.ts";
 
 const said = new WeakMap<PluginApi, Set<string>>();

@@ -1,3 +1,4 @@
+import { alternating } from "../../conversation/alternation.ts";
 import { readMessage } from "../../conversation/codec.ts";
 import { type Message, proseOf } from "../../conversation/message.ts";
 import { type Context, viewMessages, viewOf } from "../../conversation/view.ts";
@@ -89,7 +90,13 @@ export function project(
     else view.push(raw);
     after = stored?.seq ?? after;
   }
+  const turns = boundary.alternates
+    ? alternating(
+        codec,
+        view.map((raw) => readMessage(codec, 0, raw)),
+      ).map(({ raw }) => raw)
+    : view;
   // OpenClaw is free to change what it is handed, and the engine still holds some of these.
   const theirs = new Set(given);
-  return view.map((raw) => (theirs.has(raw) ? raw : structuredClone(raw)));
+  return turns.map((raw) => (theirs.has(raw) ? raw : structuredClone(raw)));
 }

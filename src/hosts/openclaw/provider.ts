@@ -1,7 +1,7 @@
 import { flatText } from "../../conversation/flat-text.ts";
-import { summarizeForHost } from "../../engine/one-off/summary.ts";
 import { messageOf } from "../../error.ts";
 import { piCodec } from "../../formats/pi.ts";
+import { summarizeForHost } from "../../session/one-off/summary.ts";
 import type { HostConfig, PluginApi, SummarizeParams } from "./api.ts";
 import { loggerOf, warnOnce } from "./log.ts";
 import { settingsOf } from "./settings.ts";
@@ -21,7 +21,7 @@ function focusOf(instructions = ""): string | undefined {
   return focus?.startsWith(NO_FOCUS) ? undefined : focus;
 }
 
-/** OpenClaw makes room for its sections by cutting off the summary's end, where the user's words and the ledger are. */
+/** OpenClaw makes room for its sections by cutting off the summary's end, where the user's words and the work are. */
 function charactersFor(messages: readonly unknown[], host: HostConfig, quotedTurns: number): number {
   const readings = messages.map((raw) => piCodec.read(raw));
   const parts = readings.flatMap((reading) => reading.parts);
@@ -49,6 +49,7 @@ export async function summarize(api: PluginApi, params: SummarizeParams): Promis
   const text = await summarizeForHost(
     {
       format: "pi",
+      harness: "openclaw",
       messages,
       previous,
       window: (await limitsOf(host, model ?? name ?? "")).window,

@@ -1,10 +1,10 @@
-import type { Completion, Summarizer, SummaryRequest } from "../../compaction/summarizer.ts";
 import { ThroughlineError } from "../../error.ts";
 import { fieldsOf, stringOf } from "../../formats/fields.ts";
 import { piUsage } from "../../formats/usage.ts";
 import { catalogWindow } from "../../models/catalog.ts";
 import { guardSummarizer } from "../../models/guard-summarizer.ts";
 import { splitName } from "../../models/names.ts";
+import type { Completion, Summarizer, SummaryRequest } from "../../models/summarizer.ts";
 import { type HostConfig, type Llm, PLUGIN_ID, type PluginApi } from "./api.ts";
 import { inService } from "./service.ts";
 import type { Settings } from "./settings.ts";

@@ -1,6 +1,6 @@
-import { z } from "zod";
 import { ThroughlineError } from "../../error.ts";
 import { RECALL_TOOLS } from "../../recall/tools.ts";
+import { parametersOf } from "../tool-parameters.ts";
 import type { HostTool, PluginApi, SessionRef } from "./api.ts";
 import { engineFor } from "./engines.ts";
 import { conversationsOf } from "./sessions.ts";
@@ -8,13 +8,13 @@ import { settingsOf } from "./settings.ts";
 
 /** The recall tools, bound to the conversation that a session is in when they are called. */
 export function recallTools(api: PluginApi, ref: SessionRef): HostTool[] {
-  return RECALL_TOOLS.map(({ name, description, inputSchema, run }) => {
-    const { $schema: _, ...parameters } = z.toJSONSchema(inputSchema);
+  return RECALL_TOOLS.map((tool) => {
+    const { name, description, run } = tool;
     return {
       name,
       label: name,
       description,
-      parameters,
+      parameters: parametersOf(tool),
       // A checkpoint tells the agent to call these by name, so they can't wait behind a tool search.
       catalogMode: "direct-only",
       async execute(_id, input) {

@@ -1,5 +1,6 @@
 import { hash, timingSafeEqual } from "node:crypto";
 import type { IncomingHttpHeaders } from "node:http";
+import { isLoopback } from "../../models/network-proxy.ts";
 import type { Problem } from "./protocol.ts";
 
 export interface Access {
@@ -9,13 +10,10 @@ export interface Access {
   readonly allowOrigins?: readonly string[];
 }
 
-const TOKEN_HEADER = "x-throughline-token";
-const LOOPBACK = /^(?:(?:[\w-]+\.)*localhost|127(?:\.\d{1,3}){3}|\[?::1\]?)$/i;
+export const TOKEN_HEADER = "x-throughline-token";
 /** Not every name with "key" or "token": one that changes with each request would give each a new owner. */
 const CREDENTIAL =
   /(?:authorization|(?:api|access|auth|bearer)[-_]?(?:key|token)|(?:subscription|virtual|litellm|functions)[-_]key|secret(?:[-_]key)?|^(?:x-)?(?:key|token))$/i;
-
-export const isLoopback = (hostname: string): boolean => LOOPBACK.test(hostname);
 
 const bare = (value: unknown): string => String(value).replace(/^Bearer +/i, "");
 const digest = (text: string): Buffer => hash("sha256", text, "buffer");
@@ -58,11 +56,4 @@ export function credentialsIn(headers: IncomingHttpHeaders, url: URL): string[] 
   const sent = Object.entries(headers).flatMap(([name, value]) => (CREDENTIAL.test(name) ? bare(value) : []));
   const inQuery = [...url.searchParams].flatMap(([name, value]) => (CREDENTIAL.test(name) ? value : []));
   return [...new Set([...sent, ...inQuery])].filter(Boolean).sort();
-}
-
-/** Whose sessions a request may see: a one-way hash of its credentials, whichever headers they come in. */
-export function ownerOf(headers: IncomingHttpHeaders, url: URL): string {
-  const credentials = credentialsIn(headers, url);
-  if (credentials.length === 0) return "anonymous";
-  return `key-${hash("sha256", JSON.stringify(["throughline owner", ...credentials])).slice(0, 32)}`;
 }

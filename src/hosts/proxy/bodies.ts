@@ -1,7 +1,7 @@
-import type { IncomingMessage } from "node:http";
 import { pipeline, type Transform } from "node:stream";
 import zlib from "node:zlib";
 import { type Fields, isFields } from "../../formats/fields.ts";
+import type { HttpBody } from "./upstream.ts";
 
 /** Takes an empty body too, which some servers label as compressed. */
 const unzip = (): Transform => zlib.createUnzip({ finishFlush: zlib.constants.Z_SYNC_FLUSH });
@@ -18,15 +18,15 @@ const DECODERS = new Map<string, (() => Transform) | undefined>([
 /** Enough to hold the name of an event stream's first field. */
 const OPENING_LENGTH = 6;
 
-const encodingOf = ({ headers }: IncomingMessage): string => headers["content-encoding"]?.toLowerCase() || "identity";
+const encodingOf = ({ headers }: HttpBody): string => headers["content-encoding"]?.toLowerCase() || "identity";
 
-export function isReadable(message: IncomingMessage): boolean {
+export function isReadable(message: HttpBody): boolean {
   const encoding = encodingOf(message);
   return encoding === "identity" || DECODERS.get(encoding) !== undefined;
 }
 
 /** A whole body, decoded, as soon as its first characters after any white space are known. */
-export async function openBody(message: IncomingMessage): Promise<{ opening: string; chunks: AsyncIterable<Buffer> }> {
+export async function openBody(message: HttpBody): Promise<{ opening: string; chunks: AsyncIterable<Buffer> }> {
   const decoder = DECODERS.get(encodingOf(message));
   // A failure of either stream reaches whoever reads the result.
   const source = (decoder ? pipeline(message, decoder(), () => {}) : message)[Symbol.asyncIterator]();
@@ -46,7 +46,7 @@ export async function openBody(message: IncomingMessage): Promise<{ opening: str
 }
 
 /** Undefined as soon as the body passes `limit`. The connection stays open, so that the client can be told. */
-export function readBody(message: IncomingMessage, limit: number): Promise<Buffer | undefined> {
+export function readBody(message: HttpBody, limit: number): Promise<Buffer | undefined> {
   const decoder = DECODERS.get(encodingOf(message))?.();
   const source = decoder ? message.pipe(decoder) : message;
   return new Promise((resolve, reject) => {

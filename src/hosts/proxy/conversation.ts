@@ -1,33 +1,39 @@
 import type { ServerResponse } from "node:http";
-import type { Conversation, Engine } from "../../engine/engine.ts";
-import type { ModelRequest, Reply, RequestOptions } from "../../engine/request.ts";
-import type { Logger } from "../../engine/services.ts";
 import { hasCode, messageOf } from "../../error.ts";
-import { fieldsOf, stringOf } from "../../formats/fields.ts";
+import { stringOf } from "../../formats/fields.ts";
+import type { ClientCall } from "../../harnesses/clients/client.ts";
+import type { Conversation, Engine, Logger, ModelRequest, Reply, RequestOptions } from "../../index.ts";
+import { leavesRoomToAnswer } from "../../models/output-cap.ts";
 import { carryOut, passedThrough } from "./answers.ts";
-import { type Command, isSpoken } from "./commands.ts";
+import { type AppRequest, withView } from "./app-request.ts";
+import { type Command, isUnreadable } from "./commands.ts";
 import { askingForUsage, bytesOf, exchange, isRefusal } from "./exchange.ts";
-import { type Original, showing } from "./original.ts";
+import type { Ownership } from "./owner.ts";
+import { recallToolsIn } from "./recall.ts";
 import { Relay } from "./relay.ts";
 import { sendEvents, sendJson } from "./replies.ts";
+import type { StepAside } from "./step-aside.ts";
 import { summaryCalls } from "./summary-calls.ts";
 
 export const SESSION_HEADER = "x-session-id";
-export const PASSED_THROUGH = "request passed through without compaction";
 
-export interface Host {
+export interface ProxyServices {
   readonly engine: Engine;
   readonly logger: Logger;
+  readonly stepAside: StepAside;
   readonly upstream: URL;
   readonly window?: number;
+  /** How the model can recall where a request has no tools for that. */
+  readonly recall?: RequestOptions["recall"];
 }
 
 /** A request to an endpoint that takes a history. */
-export interface Incoming extends Original {
+export interface ConversationContext extends AppRequest, Ownership {
   /** The endpoint adds no reply to the history, as a token count doesn't. */
   readonly viewOnly: boolean;
-  readonly owner: string;
   readonly session?: string;
+  /** What a known coding agent's headers say. */
+  readonly client?: ClientCall;
   readonly response: ServerResponse;
   /** Aborts when the client goes away. */
   readonly signal: AbortSignal;
@@ -35,57 +41,77 @@ export interface Incoming extends Original {
   readonly forward: (bytes: Buffer) => Promise<void>;
 }
 
-/** Some servers know more roles than these, and the engine would leave such messages out. */
-const KNOWN_ROLE = /^(?:system|developer|user|assistant|tool|function|)$/;
+const hasHistory = ({ protocol, messages }: AppRequest): boolean =>
+  messages.some((message) => protocol.shape.roleOf(message) !== "system");
 
-const asSent = ({ bytes, body }: Original): Buffer => bytes ?? bytesOf(body);
+const asSent = ({ bytes, body }: AppRequest): Buffer => bytes ?? bytesOf(body);
 
-/** JSON that is nested too deeply to serialise gives a RangeError. */
-const isUnreadable = (error: unknown): boolean => hasCode(error, "invalid_input") || error instanceof RangeError;
+/** A conversation that began while the store was down has no id yet. */
+function nameSession(response: ServerResponse, id: string | undefined): void {
+  if (id && !response.headersSent) response.setHeader(SESSION_HEADER, id);
+}
 
-function engineRequest({ window, upstream }: Host, incoming: Incoming): Conversation & RequestOptions {
-  const { protocol, target, body, asked, messages, restarts, owner, session: id, signal } = incoming;
+function engineRequest(
+  { window, upstream, recall }: ProxyServices,
+  context: ConversationContext,
+): Conversation & RequestOptions {
+  const { protocol, target, params, messages, restarts, owner, formerOwner, session, signal } = context;
   const { authorization } = target.headers;
   return {
-    ...{ messages, owner, signal, window, format: protocol.format },
-    // Each `/new` gives a named session a successor. A client may send that id back, which must name the same one.
-    session: id && restarts > 0 ? `${id.replace(/~\d+$/, "")}~${restarts}` : id,
-    model: stringOf(body.model) || undefined,
+    messages,
+    owner,
+    formerOwner,
+    signal,
+    window: params.window ? Math.min(params.window, window ?? Infinity) : window,
+    format: protocol.format,
+    session,
+    restarts,
+    model: params.model,
     server: { baseUrl: upstream.href, headers: authorization ? { authorization } : {} },
-    system: asked.system,
-    tools: body.tools ?? body.functions,
-    maxOutputTokens: incoming.cap,
-    providerCompacts: asked.providerCompacts !== undefined,
-    ...summaryCalls(incoming),
+    system: params.system,
+    tools: params.tools,
+    recall: recallToolsIn(context) ?? recall,
+    maxOutputTokens: params.cap,
+    minOutputTokens: params.reasoning ?? 0,
+    clientWindow: context.client?.window,
+    providerCompacts: params.providerCompacts !== undefined,
+    onlyIfFull: params.continues,
+    ...summaryCalls(context),
   };
 }
 
-async function answer(host: Host, incoming: Incoming, command: Command): Promise<void> {
-  const { protocol, body, asked, response } = incoming;
+async function answer(proxy: ProxyServices, context: ConversationContext, command: Command): Promise<void> {
+  const { protocol, body, params, response } = context;
   const { text, session } =
-    asked.history === "whole"
-      ? await carryOut(host.engine, command, engineRequest(host, incoming))
-      : passedThrough(command, !body.conversation && !body.thread);
-  if (session !== undefined) response.setHeader(SESSION_HEADER, session);
-  const reply = protocol.writeReply(text, body, command.name === "new");
-  if (body.stream === true) sendEvents(response, reply.events);
+    params.history === "whole"
+      ? await carryOut(proxy.engine, command, { ...engineRequest(proxy, context), hasHistory: hasHistory(context) })
+      : passedThrough(command, !params.pinnedHistory);
+  nameSession(response, session);
+  const reply = protocol.writeReply(text, { body, model: params.model, fresh: command.name === "new" });
+  if (params.stream) sendEvents(response, protocol.framing, reply.events);
   else sendJson(response, 200, reply.body);
 }
 
-async function forwardView(host: Host, incoming: Incoming): Promise<void> {
-  const { messages, changed } = await host.engine.view(engineRequest(host, incoming));
-  return incoming.forward(changed ? bytesOf(showing(incoming, messages)) : asSent(incoming));
+async function forwardView(proxy: ProxyServices, context: ConversationContext): Promise<void> {
+  const { messages, changed } = await proxy.engine.view(engineRequest(proxy, context));
+  return context.forward(changed ? bytesOf(withView(context, messages)) : asSent(context));
 }
 
-async function takeTurn(host: Host, incoming: Incoming): Promise<void> {
-  const { protocol, target, body, asked, cap, response, signal } = incoming;
+async function takeTurn(proxy: ProxyServices, context: ConversationContext): Promise<void> {
+  const { protocol, target, body, params, response, signal } = context;
   let relay: Relay | undefined;
   let lastError: unknown;
 
-  async function call({ messages, session, changed, maxOutputTokens, delivered }: ModelRequest): Promise<Reply> {
-    response.setHeader(SESSION_HEADER, session);
+  async function call(request: ModelRequest): Promise<Reply> {
+    const { messages, changed, maxOutputTokens } = request;
+    // The id can change until the reply is stored, so it is read again just before the headers go out.
+    nameSession(response, request.session);
+    const delivered = (): void => {
+      nameSession(response, request.session);
+      request.delivered();
+    };
     const attempt = async (bytes: Buffer, hidesUsage = false): Promise<Reply> => {
-      relay = new Relay(response, { signal, delivered, hidesUsage });
+      relay = new Relay(response, { framing: protocol.framing, signal, delivered, hidesUsage });
       const answer = await exchange(bytes, { protocol, target, signal, listener: relay }).catch((error: unknown) => {
         lastError = error;
         throw error;
@@ -93,15 +119,17 @@ async function takeTurn(host: Host, incoming: Incoming): Promise<void> {
       return answer ?? {};
     };
     // A cap within the thinking budget would be refused with an error that says less than the last one.
-    const lowered = maxOutputTokens !== cap;
-    if (lowered && Number(maxOutputTokens) <= (asked.reasoning ?? 0)) throw lastError;
-    if (!changed && !lowered) return attempt(asSent(incoming));
-    const request = changed ? showing(incoming, messages) : body;
-    return askingForUsage(protocol, lowered ? { ...request, [asked.capField]: maxOutputTokens } : request, attempt);
+    const lowered = maxOutputTokens !== params.cap;
+    if (lowered && !leavesRoomToAnswer({ cap: maxOutputTokens, reasoning: params.reasoning })) throw lastError;
+    const viewed = changed ? withView(context, messages) : body;
+    const shown = protocol.withoutTruncation?.(viewed) ?? viewed;
+    if (shown === body && !lowered) return attempt(asSent(context));
+    const capped = lowered ? protocol.withCap(shown, maxOutputTokens, params.capName) : shown;
+    return askingForUsage(protocol, capped, attempt);
   }
 
   try {
-    await host.engine.turn({ ...engineRequest(host, incoming), call });
+    await proxy.engine.turn({ ...engineRequest(proxy, context), call });
   } catch (error) {
     // The upstream's refusal is the answer. So is a reply that can't be read, or whose session has gone meanwhile.
     const isHomeless = hasCode(error, "conflict") || hasCode(error, "not_found");
@@ -110,25 +138,42 @@ async function takeTurn(host: Host, incoming: Incoming): Promise<void> {
   relay?.release();
 }
 
+const NOT_OURS = {
+  hidden: "The provider keeps part of the history. Send all of it with each request to have it compacted.",
+  compacted: "The history holds the provider's own summary, so the provider compacts it.",
+};
+
+/** With no id, a conversation is known by its first words. One that the provider keeps doesn't repeat them. */
+function passThrough({ stepAside }: ProxyServices, context: ConversationContext, reason: string): Promise<void> {
+  const { protocol, params, messages, owner, session } = context;
+  const { roleOf, blocksOf } = protocol.shape;
+  const first = params.history === "hidden" ? undefined : messages.find((message) => roleOf(message) === "user");
+  const opening = blocksOf(first).map(({ text }) => stringOf(text));
+  stepAside(reason, { session, key: [owner, protocol.format, ...opening].join("\n") });
+  return context.forward(asSent(context));
+}
+
 /** Serves a request through the engine, or passes it through where the engine can't know the conversation. */
-export async function converse(host: Host, incoming: Incoming): Promise<void> {
-  const { command, messages, asked, viewOnly, session } = incoming;
-  if (command && !viewOnly) return answer(host, incoming, command);
-  if (asked.history !== "whole" || !messages.some(isSpoken)) return incoming.forward(asSent(incoming));
+export async function converse(proxy: ProxyServices, context: ConversationContext): Promise<void> {
+  const { protocol, command, messages, params, viewOnly, session } = context;
+  if (command && !viewOnly) return answer(proxy, context, command);
+  if (params.history !== "whole") return passThrough(proxy, context, NOT_OURS[params.history]);
+  if (!hasHistory(context)) return context.forward(asSent(context));
   let reason = "A message has a role that its API doesn't define.";
   try {
-    if (messages.every((message) => KNOWN_ROLE.test(stringOf(fieldsOf(message).role)))) {
-      const addsReply = !viewOnly && !asked.warmsCache && asked.providerCompacts !== "now";
-      return await (addsReply ? takeTurn : forwardView)(host, incoming);
+    // Some servers know more roles than their API, and the engine would leave such messages out.
+    if (messages.every((message) => protocol.shape.roleOf(message) !== "foreign")) {
+      const addsReply =
+        !viewOnly && !context.client?.isSideCall && !params.warmsCache && params.providerCompacts !== "now";
+      return await (addsReply ? takeTurn : forwardView)(proxy, context);
     }
   } catch (error) {
     // The id may be that of a session in another format, as when a client changes provider in mid-conversation, or
     // one that an agent sends with all its conversations at once.
     const isMisnamed = session !== undefined && (isUnreadable(error) || hasCode(error, "conflict"));
-    if (isMisnamed) return converse(host, { ...incoming, session: undefined });
+    if (isMisnamed) return converse(proxy, { ...context, session: undefined });
     if (!isUnreadable(error)) throw error;
     reason = messageOf(error);
   }
-  host.logger.warn({ reason }, PASSED_THROUGH);
-  return incoming.forward(asSent(incoming));
+  return passThrough(proxy, context, reason);
 }

@@ -1,19 +1,17 @@
-import type { IncomingMessage } from "node:http";
 import { buffer } from "node:stream/consumers";
 import type { Fields } from "../../formats/fields.ts";
 import { describeFailure } from "../../models/describe-failure.ts";
 import { credentialsIn } from "./access.ts";
 import { isReadable, objectIn, openBody } from "./bodies.ts";
-import { type Frame, framesIn, isEventStream } from "./event-stream.ts";
-import type { Answer, Assembler, Protocol, Step } from "./protocol.ts";
-import { send, type Target } from "./upstream.ts";
+import type { Assembler, EventKind, ModelReply, Protocol, RawEvent } from "./protocol.ts";
+import { type HttpBody, send, type Target } from "./upstream.ts";
 
 /** Hears of a response as it arrives. */
 export interface Listener {
-  head(response: IncomingMessage): void;
+  head(response: HttpBody): void;
   /** A body that isn't a stream. */
   whole(bytes: Buffer): void;
-  frames(frames: readonly { readonly text: string; readonly step: Step }[]): Promise<void>;
+  events(events: readonly { readonly text: string; readonly kind: EventKind }[]): Promise<void>;
 }
 
 export interface Exchange {
@@ -29,43 +27,52 @@ const SHORTEST_SECRET = 8;
 const LINGER_MILLISECONDS = 500;
 
 /** The upstream's own refusal, in the shape that `describeFailure` reads. It may be logged, so it names no key. */
-function refusal({ headers, url }: Target, text: string, status?: number): Error {
+function refusal({ headers, url }: Target, text: string, response: HttpBody): Error {
   const secrets = credentialsIn(headers, url).filter(({ length }) => length >= SHORTEST_SECRET);
   const said = secrets.reduce((rest, secret) => rest.replaceAll(secret, "[key]"), text);
   const fields = objectIn(said);
   // Other fields may repeat the request.
   const body = fields?.error || fields?.detail || fields?.message ? fields : said;
-  return Object.assign(new Error("The upstream answered with an error."), { name: "UpstreamRefusal", status, body });
+  const { "retry-after": seconds, "retry-after-ms": milliseconds } = response.headers;
+  return Object.assign(new Error("The upstream answered with an error."), {
+    name: "UpstreamRefusal",
+    status: Number(response.statusCode) >= 300 ? response.statusCode : undefined,
+    headers: { "retry-after": seconds, "retry-after-ms": milliseconds },
+    body,
+  });
 }
 
 export const isRefusal = (error: unknown): boolean => Object(error).name === "UpstreamRefusal";
 
-function readWhole(status: number, bytes: Buffer, { protocol, target, listener }: Exchange): Answer | undefined {
+function readWhole(
+  response: HttpBody,
+  bytes: Buffer,
+  { protocol, target, listener }: Exchange,
+): ModelReply | undefined {
   listener?.whole(bytes);
   const text = bytes.toString();
   const body = objectIn(text);
-  if (status >= 300) throw refusal(target, text, status);
+  if (Number(response.statusCode) >= 300) throw refusal(target, text, response);
   const answer = body && protocol.readReply(body);
   // Errors inside a 200 come in every shape, but none of them holds a reply.
-  if (body && (body.error || !answer)) throw refusal(target, text);
+  if (body && (body.error || !answer)) throw refusal(target, text, response);
   return answer;
 }
 
-/** `failure` is what an error says. llama.cpp puts that in a field of its own, `error`. */
-function readFrame(assembler: Assembler, { text, event, data }: Frame): { step: Step; failure?: string } {
-  const failure = event === "error" ? data : /^error:(.*)/.exec(text)?.[1];
-  if (failure !== undefined) return { step: "error", failure };
-  if (data === "[DONE]") return { step: "last" };
+/** `failure` is what an error says. */
+function readEvent(assembler: Assembler, { data, error, last }: RawEvent): { kind: EventKind; failure?: string } {
+  if (error !== undefined) return { kind: "error", failure: error };
+  if (last) return { kind: "last" };
   const fields = data === undefined ? undefined : objectIn(data);
-  const step = fields ? assembler.take(fields) : "opening";
-  return step === "error" ? { step, failure: data } : { step };
+  const kind = fields ? assembler.take(fields) : "opening";
+  return kind === "error" ? { kind, failure: data } : { kind };
 }
 
 async function readStream(
-  response: IncomingMessage,
+  response: HttpBody,
   chunks: AsyncIterable<Buffer>,
   { protocol, target, signal, listener }: Exchange,
-): Promise<Answer | undefined> {
+): Promise<ModelReply | undefined> {
   const assembler = protocol.assemble();
   let closed = false;
   /** The server has said all that it has to, so it no longer matters how its connection ends. */
@@ -73,17 +80,17 @@ async function readStream(
   let failure: string | undefined;
   let linger: NodeJS.Timeout | undefined;
   try {
-    for await (const frames of framesIn(chunks)) {
-      const read = frames.map((frame) => ({ text: frame.text, ...readFrame(assembler, frame) }));
-      for (const { step, failure: said } of read) {
+    for await (const events of protocol.framing.read(chunks)) {
+      const read = events.map((event) => ({ text: event.text, ...readEvent(assembler, event) }));
+      for (const { kind, failure: said } of read) {
         failure ??= said;
-        closed ||= step === "closing" || step === "last";
-        if (step === "opening") continue;
-        over = step === "last" || step === "error" || (over && step !== "content");
+        closed ||= kind === "closing" || kind === "last";
+        if (kind === "opening") continue;
+        over = kind === "last" || kind === "error" || (over && kind !== "content");
         clearTimeout(linger);
         linger = undefined;
       }
-      await listener?.frames(read);
+      await listener?.events(read);
       if (over) linger ??= setTimeout(() => response.destroy(), LINGER_MILLISECONDS);
     }
   } catch (error) {
@@ -91,18 +98,19 @@ async function readStream(
   } finally {
     clearTimeout(linger);
   }
-  if (failure !== undefined) throw refusal(target, failure);
+  if (failure !== undefined) throw refusal(target, failure, response);
   return closed ? protocol.readReply(assembler.body()) : undefined;
 }
 
 /** Makes one model call. Throws a refusal, even one inside a 200, and gives undefined for a reply that isn't whole. */
-export async function exchange(bytes: Buffer, options: Exchange): Promise<Answer | undefined> {
+export async function exchange(bytes: Buffer, options: Exchange): Promise<ModelReply | undefined> {
   const response = await send(options.target, bytes, options.signal);
   options.listener?.head(response);
   const { statusCode: status = 0, headers } = response;
   const { opening, chunks } = await openBody(response);
-  const streams = status < 300 && isReadable(response) && isEventStream(headers["content-type"], opening);
-  return streams ? readStream(response, chunks, options) : readWhole(status, await buffer(chunks), options);
+  const streams =
+    status < 300 && isReadable(response) && options.protocol.framing.isStream(headers["content-type"], opening);
+  return streams ? readStream(response, chunks, options) : readWhole(response, await buffer(chunks), options);
 }
 
 export const bytesOf = (body: Fields): Buffer => Buffer.from(JSON.stringify(body));

@@ -1,4 +1,4 @@
-import type { EngineEvent } from "../../engine/services.ts";
+import type { EngineEvent } from "../../index.ts";
 
 const COUNTERS = {
   requests_total: "Requests that have ended, by API and status. 499 is a client that went away.",
@@ -9,6 +9,10 @@ const COUNTERS = {
   compacted_tokens_total: "Tokens that compactions took out of the context.",
   summary_failures_total: "Summaries that could not be written.",
   overflows_total: "Requests that the upstream found too large.",
+  side_calls_total: "Calls for summaries and memory notes, by purpose and by whether they failed.",
+  side_call_tokens_total: "Input and output tokens of those calls.",
+  side_call_used_tokens_total: "Tokens of the calls whose answer went into a checkpoint or a note.",
+  store_unavailable_total: "Times that a request went on without the store.",
 } as const;
 
 type Counter = keyof typeof COUNTERS;
@@ -27,6 +31,14 @@ export class Metrics {
   observe(event: EngineEvent): void {
     if (event.type === "summary-failed") this.add("summary_failures_total");
     if (event.type === "overflow") this.add("overflows_total");
+    if (event.type === "store-unavailable") this.add("store_unavailable_total");
+    if (event.type === "side-calls-used") this.add("side_call_used_tokens_total", event.tokens);
+    if (event.type === "side-call") {
+      // A model's name comes from the request, so it is no label.
+      const labels = { purpose: event.purpose, failed: event.failed };
+      this.add("side_calls_total", 1, labels);
+      this.add("side_call_tokens_total", event.tokens, labels);
+    }
     if (event.type !== "compaction-complete") return;
     const { trigger, degraded, tokensBefore, tokensAfter, waitedMilliseconds } = event.checkpoint;
     this.add("compactions_total", 1, { trigger, degraded });

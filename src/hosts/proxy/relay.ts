@@ -1,11 +1,12 @@
 import { once } from "node:events";
-import type { IncomingMessage, ServerResponse } from "node:http";
+import type { ServerResponse } from "node:http";
 import { isReadable } from "./bodies.ts";
-import { isEventStream } from "./event-stream.ts";
 import type { Listener } from "./exchange.ts";
-import { endToEnd, forDecodedBody } from "./upstream.ts";
+import type { Framing } from "./protocol.ts";
+import { endToEnd, forDecodedBody, type HttpBody } from "./upstream.ts";
 
 export interface RelayOptions {
+  readonly framing: Framing;
   readonly signal: AbortSignal;
   /** Called before anything is written to the client. */
   readonly delivered?: () => void;
@@ -23,7 +24,7 @@ const LONGEST_HOLD_MILLISECONDS = 20_000;
 export class Relay implements Listener {
   readonly #client: ServerResponse;
   readonly #options: RelayOptions;
-  #upstream: IncomingMessage | undefined;
+  #upstream: HttpBody | undefined;
   #whole: Buffer | undefined;
   #held = "";
   /** What is held includes the end of the reply. */
@@ -35,24 +36,24 @@ export class Relay implements Listener {
     this.#options = options;
   }
 
-  head(response: IncomingMessage): void {
+  head(response: HttpBody): void {
     this.#upstream = response;
     response.once("close", () => clearTimeout(this.#timer));
     const { statusCode = 0, headers } = response;
-    if (statusCode < 300 && isEventStream(headers["content-type"], "")) this.#limitHolding();
+    if (statusCode < 300 && this.#options.framing.isStream(headers["content-type"], "")) this.#limitHolding();
   }
 
   whole(bytes: Buffer): void {
     this.#whole = bytes;
   }
 
-  async frames(frames: Parameters<Listener["frames"]>[0]): Promise<void> {
+  async events(events: Parameters<Listener["events"]>[0]): Promise<void> {
     let ready = "";
-    for (const { text, step } of frames) {
-      if (step === "usage" && this.#options.hidesUsage) continue;
+    for (const { text, kind } of events) {
+      if (kind === "usage" && this.#options.hidesUsage) continue;
       this.#held += text;
-      if (step !== "opening") this.#closing = step !== "content";
-      const flows = step === "content" || ready !== "" || this.#client.headersSent;
+      if (kind !== "opening") this.#closing = kind !== "content";
+      const flows = kind === "content" || ready !== "" || this.#client.headersSent;
       if (this.#closing || !flows) continue;
       ready += this.#held;
       this.#held = "";

@@ -1,7 +1,6 @@
 import type { ServerResponse } from "node:http";
 import { hasCode, ThroughlineError } from "../../error.ts";
-import { frameOf } from "./event-stream.ts";
-import type { Problem, Protocol, StreamEvent } from "./protocol.ts";
+import type { Framing, Problem, Protocol, StreamEvent } from "./protocol.ts";
 
 export function sendText(response: ServerResponse, status: number, type: string, text: string): void {
   response.writeHead(status, { "content-type": type, "content-length": Buffer.byteLength(text) }).end(text);
@@ -11,14 +10,14 @@ export function sendJson(response: ServerResponse, status: number, body: unknown
   sendText(response, status, "application/json", JSON.stringify(body));
 }
 
-export function sendEvents(response: ServerResponse, events: readonly StreamEvent[]): void {
-  sendText(response, 200, "text/event-stream; charset=utf-8", events.map(frameOf).join(""));
+export function sendEvents(response: ServerResponse, framing: Framing, events: readonly StreamEvent[]): void {
+  sendText(response, 200, framing.contentType, events.map(framing.write).join(""));
 }
 
 /** As an error response, or as an error event once a stream has begun. */
 export function sendProblem(response: ServerResponse, protocol: Protocol, problem: Problem): void {
   const { body, event } = protocol.writeError(problem);
-  if (response.headersSent) return void response.end(frameOf(event));
+  if (response.headersSent) return void response.end(protocol.framing.write(event));
   if (problem.status === 503) response.setHeader("retry-after", "1").setHeader("x-should-retry", "true");
   sendJson(response, problem.status, body);
 }

@@ -1,22 +1,31 @@
 import { once } from "node:events";
 import { createServer, type Server } from "node:http";
 import { type AddressInfo, isIPv6 } from "node:net";
-import { createEngine, type Engine, type EngineOptions } from "../../engine/engine.ts";
-import type { Logger } from "../../engine/services.ts";
 import { messageOf, ThroughlineError } from "../../error.ts";
-import { type Access, isLoopback } from "./access.ts";
-import { createHandler } from "./handler.ts";
+import { createEngine, type Engine, type EngineOptions, type Logger } from "../../index.ts";
+import { isLoopback } from "../../models/network-proxy.ts";
+import type { Access } from "./access.ts";
+import { createHandler, type Settings } from "./handler.ts";
 import { Metrics } from "./metrics.ts";
+import type { Protocol } from "./protocol.ts";
+import { stepAsideLog } from "./step-aside.ts";
 import { parseUpstream } from "./upstream.ts";
 
 export interface ProxyOptions extends Access, Pick<EngineOptions, "config" | "store" | "onEvent"> {
-  readonly upstream: string;
+  /** The provider's base URL, or a function that finds each request's. */
+  readonly upstream: string | Settings["destinationOf"];
   readonly host: string;
   /** 0 takes any free port. */
   readonly port: number;
   /** The window of every model, in place of what the config, the upstream or the catalog says. */
   readonly window?: number;
   readonly maxBodyBytes: number;
+  /** The one user of this proxy, who owns every session whatever credential or name a request brings. */
+  readonly owner?: string;
+  /** With false, chat commands such as `/status` go to the model like any other message. */
+  readonly commands?: boolean;
+  /** The APIs that it compacts, in place of the built-in ones. */
+  readonly protocols?: readonly Protocol[];
   readonly logger: Logger;
 }
 
@@ -50,24 +59,33 @@ async function drain(server: Server, milliseconds: number): Promise<void> {
   clearTimeout(deadline);
 }
 
+function destinationsFor({ upstream, window }: ProxyOptions): Settings["destinationOf"] {
+  if (typeof upstream !== "string") return upstream;
+  const destination = { upstream: parseUpstream(upstream), window };
+  return () => destination;
+}
+
 export async function startProxy(options: ProxyOptions): Promise<RunningProxy> {
   const { config, store, logger, host, token } = options;
-  const upstream = parseUpstream(options.upstream);
+  const destinationOf = destinationsFor(options);
   if (!isLoopback(host) && token === undefined) {
     throw new ThroughlineError(
       "invalid_input",
       `Other machines can reach "${host}", so it needs an access token. Set THROUGHLINE_TOKEN or pass --token.`,
     );
   }
+  if (options.owner?.trim() === "") throw new ThroughlineError("invalid_input", "--owner needs a name.");
   const metrics = new Metrics();
   const engine = await createEngine({
-    ...{ config, store, logger },
+    config,
+    store,
+    logger,
     onEvent: (event) => {
       metrics.observe(event);
       options.onEvent?.(event);
     },
   });
-  const handler = createHandler({ ...options, engine, upstream, metrics });
+  const handler = createHandler({ ...options, engine, destinationOf, metrics, stepAside: stepAsideLog(logger) });
   const server = createServer({ keepAliveTimeout: KEEP_ALIVE_MILLISECONDS }, handler);
   const url = await listen(server, options).catch(async (error: unknown) => {
     await engine.close();

@@ -1,7 +1,9 @@
 import { request as http, type IncomingHttpHeaders, type IncomingMessage } from "node:http";
 import { request as https } from "node:https";
 import type { Readable } from "node:stream";
+import type { Dispatcher } from "undici";
 import { ThroughlineError } from "../../error.ts";
+import { proxyDispatcher } from "../../models/network-proxy.ts";
 
 /** One request to the upstream, without its body. */
 export interface Target {
@@ -10,10 +12,14 @@ export interface Target {
   readonly headers: IncomingHttpHeaders;
 }
 
+/** A request or a response, as far as the reading of its body goes. */
+export type HttpBody = Readable & Pick<IncomingMessage, "headers" | "statusCode">;
+
 const ROUND_TRIP_MILLISECONDS = 1_000;
 const HOP_BY_HOP = /^(?:connection|keep-alive|proxy-.*|te|trailer|transfer-encoding|upgrade|host|expect)$/;
 /** A base URL that already names the API's version: `/v1`, Z.ai's `/paas/v4`, Gemini's `/v1beta/openai`. */
 const VERSIONED = /\/v\d[^/]*(?:\/(?:.+\/)?(?:openai|compat))?$/;
+const GEMINI_VERSION = /^\/v1(?:alpha|beta)\d?\//;
 const API_RESOURCE =
   /^\/(?:chat|completions|responses|messages|models|embeddings|moderations|files|audio|images|batches|conversations)\b/;
 
@@ -34,6 +40,8 @@ export function upstreamUrl(upstream: URL, { pathname, search }: URL): URL {
   const inApi = pathname.replace(/^\/v1(?=\/)/, "");
   const url = new URL(upstream);
   if (VERSIONED.test(base) && (inApi !== pathname || API_RESOURCE.test(pathname))) url.pathname = base + inApi;
+  else if (GEMINI_VERSION.test(pathname))
+    url.pathname = base.replace(/\/v1(?:[a-z]+\d?)?(?:\/openai)?$/, "") + pathname;
   else url.pathname = base.replace(/\/v1$/, "") + pathname;
   url.search = [upstream.search, search].flatMap((query) => query.slice(1) || []).join("&");
   return url;
@@ -55,7 +63,30 @@ export const forDecodedBody = (headers: IncomingHttpHeaders): IncomingHttpHeader
  * Resolves when the response's headers arrive. Unlike `fetch` it sets no deadline, follows no redirect and leaves the
  * bytes alone, so all of that stays the client's choice.
  */
-export function send(target: Target, body: Buffer | Readable, signal: AbortSignal): Promise<IncomingMessage> {
+export async function send(target: Target, body: Buffer | Readable, signal: AbortSignal): Promise<HttpBody> {
+  const dispatcher = await proxyDispatcher(target.url);
+  return dispatcher ? sendThrough(dispatcher, target, body, signal) : sendDirectly(target, body, signal);
+}
+
+async function sendThrough(
+  dispatcher: Dispatcher,
+  { url, method, headers }: Target,
+  body: Buffer | Readable,
+  signal: AbortSignal,
+): Promise<HttpBody> {
+  const path = url.pathname + url.search;
+  const response = await dispatcher.request({
+    origin: url.origin,
+    path,
+    method,
+    headers: endToEnd(headers),
+    body,
+    signal,
+  });
+  return Object.assign(response.body, { statusCode: response.statusCode, headers: response.headers });
+}
+
+function sendDirectly(target: Target, body: Buffer | Readable, signal: AbortSignal): Promise<HttpBody> {
   const { url, method, headers } = target;
   return new Promise((resolve, reject) => {
     const started = performance.now();
@@ -68,7 +99,7 @@ export function send(target: Target, body: Buffer | Readable, signal: AbortSigna
       // The server closed an idle connection just as it was being used again. After a later reset it may have acted.
       const early = !answered && performance.now() - started < ROUND_TRIP_MILLISECONDS;
       const stale = early && request.reusedSocket && error.code === "ECONNRESET";
-      if (stale && Buffer.isBuffer(body)) resolve(send(target, body, signal));
+      if (stale && Buffer.isBuffer(body)) resolve(sendDirectly(target, body, signal));
       else reject(error);
     });
     if (Buffer.isBuffer(body)) request.end(body);

@@ -1,12 +1,13 @@
 import type { Config } from "../../config/schema.ts";
-import type { Boundary, Checkpoint, Spend } from "../../conversation/entry.ts";
-import { type Entry, standingOf } from "../../engine/entries.ts";
-import type { Session } from "../../engine/session.ts";
+import type { Spend } from "../../conversation/entry.ts";
+import { codecFor } from "../../formats/codecs.ts";
+import type { Session } from "../../index.ts";
 import { catalogWindow, costOfSpend, pricesOf } from "../../models/catalog.ts";
 import { nameOf, recogniseModel } from "../../models/names.ts";
 import { configuredWindow } from "../../models/window.ts";
+import type { Entry } from "../../session/export.ts";
 import { fitTexts } from "./fit-texts.ts";
-import { readSession, type SessionLog } from "./read-session.ts";
+import { causeOf, readSession, type SessionLog } from "./read-session.ts";
 import {
   type Change,
   isCounted,
@@ -16,7 +17,10 @@ import {
   type ReportWindow,
   type Size,
 } from "./report.ts";
+import { shownPin, shownText } from "./shown.ts";
 import { sizesOf } from "./sizes.ts";
+import { unreadableCompactions, viewAfter } from "./unreadable.ts";
+import { viewsOf } from "./views.ts";
 
 export interface ReportOptions {
   readonly config: Config;
@@ -26,26 +30,6 @@ export interface ReportOptions {
   readonly importedAt?: number;
 }
 
-function viewAt(atSeq: number, boundary: Boundary, checkpoint?: Checkpoint): ReportView {
-  return {
-    atSeq,
-    through: checkpoint?.through ?? 0,
-    checkpoint: checkpoint?.text,
-    retained: boundary.retained,
-    clipped: boundary.clips.map(({ seq }) => seq),
-    pruned: [...new Set(boundary.prunes.map(({ seq }) => seq))],
-    repeats: boundary.repeats,
-    pins: checkpoint?.pins ?? [],
-  };
-}
-
-function viewNow({ entries, messages }: SessionLog): ReportView {
-  const standing = standingOf(entries.findLast((entry) => entry.kind === "checkpoint" || entry.kind === "boundary"));
-  const made = entries.find(({ id }) => id === standing.checkpoint);
-  const checkpoint = made?.kind === "checkpoint" ? { ...made.data.checkpoint, ...standing.reissue } : undefined;
-  return viewAt(messages.length, standing.boundary, checkpoint);
-}
-
 async function priced(spend: Spend, config: Config): Promise<ReportCompaction["spend"]> {
   const prices = await pricesOf(spend.model, config);
   return prices ? { ...spend, dollars: costOfSpend(prices, spend) } : spend;
@@ -53,28 +37,37 @@ async function priced(spend: Spend, config: Config): Promise<ReportCompaction["s
 
 async function compactionOf(
   { id, atSeq, data }: Entry<"checkpoint">,
-  { inForce, sizes }: Pick<SessionLog, "inForce"> & Pick<Report, "sizes">,
+  { inForce, steps, sizes }: Pick<SessionLog, "inForce" | "steps"> & Pick<Report, "sizes">,
   config: Config,
-): Promise<ReportCompaction> {
+): Promise<Omit<ReportCompaction, keyof ReportView>> {
   const { trigger, createdAt, degraded, focus, tokensBefore, tokensAfter, waitedMilliseconds, spend } = data.checkpoint;
   const next = sizes[sizes.findLastIndex(({ seq, source }) => seq === atSeq && source === "compaction") + 1];
   return {
-    ...{ number: data.number, time: createdAt, trigger, undone: !inForce.includes(id), degraded, focus },
-    ...{ tokensBefore, tokensAfter, waitedMilliseconds, spend: spend && (await priced(spend, config)) },
+    number: data.number,
+    step: steps.get(id),
+    time: createdAt,
+    trigger,
+    undone: !inForce.includes(id),
+    degraded,
+    focus: focus && shownText(focus),
+    tokensBefore,
+    tokensAfter,
+    waitedMilliseconds,
+    spend: spend && (await priced(spend, config)),
     nextPrompt: next && isCounted(next) ? next.tokens : undefined,
-    ...viewAt(atSeq, data.boundary, data.checkpoint),
   };
 }
 
 /** Unlike a turn, this asks no server. */
 async function windowFor(
-  model: string | undefined,
+  { model, window: logged }: SessionLog,
   sizes: readonly Size[],
   { window, config }: ReportOptions,
 ): Promise<ReportWindow | undefined> {
   if (window) return { tokens: window, source: "option" };
   const recorded = sizes.findLast((size) => size.window)?.window;
   if (recorded) return { tokens: recorded, source: "calls" };
+  if (logged && config.window === undefined) return { tokens: logged, source: "log" };
   const ref = model ? recogniseModel(model, config) : undefined;
   const configured = config.window ?? (ref && configuredWindow(ref, config));
   if (configured) return { tokens: configured, source: "config" };
@@ -84,30 +77,50 @@ async function windowFor(
   return holds ? { tokens: listed, source: "catalog" } : undefined;
 }
 
-function changesOf({ entries }: SessionLog): Change[] {
-  return entries.flatMap(({ kind, atSeq, data }) =>
-    kind === "boundary" && data.cause !== "pins" && data.cause !== "thinking" ? { seq: atSeq, cause: data.cause } : [],
-  );
+function changesOf({ entries, steps }: SessionLog): Change[] {
+  return entries.flatMap((entry) => {
+    const cause = causeOf(entry);
+    return cause ? { seq: entry.atSeq, cause, step: steps.get(entry.id) } : [];
+  });
+}
+
+/** Any window will do for a size, and naming one keeps `status` from asking a server. */
+const ANY_WINDOW = 1_000_000;
+
+/** The size that `status` gives, unless an agent has added to the session since it was read. */
+async function sizeNow(session: Session, log: SessionLog): Promise<number | undefined> {
+  const { tokens, messages } = await session.status({ window: ANY_WINDOW });
+  return messages === log.messages.length ? tokens : undefined;
 }
 
 export async function buildReport(session: Session, options: ReportOptions): Promise<Report> {
   const { config, title, importedAt = Number.POSITIVE_INFINITY } = options;
   const log = await readSession(session);
-  const sizes = sizesOf(log);
+  const sizes = sizesOf(log, await sizeNow(session, log));
   const made = log.entries.filter((entry) => entry.kind === "checkpoint");
-  const compactions = await Promise.all(made.map((entry) => compactionOf(entry, { ...log, sizes }, config)));
+  const views = viewsOf(codecFor(session.format), log);
+  const readable = await Promise.all(
+    made.map(async (entry) => ({
+      ...(await compactionOf(entry, { ...log, sizes }, config)),
+      ...(views.compacted.get(entry.id) as ReportView),
+    })),
+  );
+  const compactions = [...unreadableCompactions(log, sizes), ...readable].sort((a, b) => a.atSeq - b.atSeq);
+  const isFile = options.importedAt !== undefined;
+  const { pins = [], lifted = [] } = log.entries.findLast((entry) => entry.kind === "pins")?.data ?? {};
   const withOwnTime = <T extends { readonly time?: number }>(item: T): T =>
     item.time && item.time < importedAt ? item : { ...item, time: undefined };
   return {
     title,
     format: session.format,
     model: log.model,
-    window: await windowFor(log.model, sizes, options),
+    window: await windowFor(log, sizes, options),
     sizes,
     compactions: compactions.map(withOwnTime),
     changes: changesOf(log),
-    now: viewNow(log),
-    pins: log.entries.findLast((entry) => entry.kind === "pins")?.data.pins ?? [],
-    messages: fitTexts(log.messages).map(withOwnTime),
+    now: (isFile && viewAfter(log, compactions.at(-1))) || views.now,
+    pins: pins.map(shownPin),
+    lifted: lifted.map(shownPin),
+    messages: fitTexts(views.messages).map(withOwnTime),
   };
 }

@@ -1,6 +1,15 @@
 import type { Format } from "../../conversation/codec.ts";
-import type { Checkpoint, Pin, Spend } from "../../conversation/entry.ts";
+import type { Checkpoint, Pin, PinList, Spend } from "../../conversation/entry.ts";
 import type { Role } from "../../conversation/message.ts";
+
+/** A message as it was sent once something had been taken out of it. */
+export interface Version {
+  readonly text: string;
+  /** How many messages there were when it was first sent like this. */
+  readonly since: number;
+  /** What made it, unless a compaction did. */
+  readonly cause?: Change["cause"];
+}
 
 export interface ReportMessage {
   readonly seq: number;
@@ -9,6 +18,11 @@ export interface ReportMessage {
   /** An estimate. */
   readonly tokens: number;
   readonly text: string;
+  readonly versions?: readonly Version[];
+  /** Where in `text` a person's own words begin, if a harness put its own before them. */
+  readonly typedAt?: number;
+  /** What it holds that isn't text, such as "image", or "encrypted reasoning" if that is all. */
+  readonly badges?: readonly string[];
   /** Characters missing from the middle of `text`, in a session too large for one page. */
   readonly omitted?: number;
   /** A harness wrote it, not a person. */
@@ -17,8 +31,14 @@ export interface ReportMessage {
   readonly unsent?: boolean;
 }
 
+/** Orders what happened with no message in between. */
+interface Stepped {
+  /** How many compactions and changes came before it at the same message. */
+  readonly step?: number;
+}
+
 /** The size of the context when `seq` was its last message. */
-export interface Size {
+export interface Size extends Stepped {
   readonly seq: number;
   readonly tokens: number;
   /** `call` and `usage` were counted by the provider: for a call that the engine recorded, or on a reply in a log. */
@@ -38,18 +58,26 @@ export interface ReportView {
   /** The checkpoint stands for every message up to this one, except those in `retained`. */
   readonly through: number;
   readonly checkpoint?: string;
+  readonly standing?: string;
+  /** Only the provider can read what stands for those messages. */
+  readonly unreadable?: boolean;
   readonly retained: readonly number[];
   readonly clipped: readonly number[];
   readonly pruned: readonly number[];
   readonly repeats: readonly number[];
+  /** For each message that isn't sent as it came, which of its `versions` is. */
+  readonly versions: Readonly<Record<number, number>>;
   /** The ids of the pins in the checkpoint. */
   readonly pins: readonly number[];
 }
 
 export interface ReportCompaction
   extends ReportView,
-    Pick<Checkpoint, "trigger" | "degraded" | "focus" | "tokensBefore" | "tokensAfter" | "waitedMilliseconds"> {
-  readonly number: number;
+    Stepped,
+    Pick<Checkpoint, "trigger" | "degraded" | "focus" | "tokensBefore" | "waitedMilliseconds"> {
+  /** An unreadable one has neither. */
+  readonly number?: number;
+  readonly tokensAfter?: number;
   readonly time?: number;
   readonly undone: boolean;
   /** The first prompt after it, if the provider counted it. */
@@ -58,14 +86,14 @@ export interface ReportCompaction
 }
 
 /** A change to the view that is not a compaction. */
-export interface Change {
+export interface Change extends Stepped {
   readonly seq: number;
   readonly cause: "prune" | "clip" | "undo" | "restore";
 }
 
 export interface ReportWindow {
   readonly tokens: number;
-  readonly source: "option" | "calls" | "config" | "catalog";
+  readonly source: "option" | "calls" | "log" | "config" | "catalog";
 }
 
 /** All that the page shows, and what `inspect --json` prints. */
@@ -78,6 +106,8 @@ export interface Report {
   readonly compactions: readonly ReportCompaction[];
   readonly changes: readonly Change[];
   readonly now: ReportView;
+  /** Pins, and the kept words that still hold. */
   readonly pins: readonly Pin[];
+  readonly lifted: NonNullable<PinList["lifted"]>;
   readonly messages: readonly ReportMessage[];
 }

@@ -1,5 +1,5 @@
 import type { Usage } from "../../conversation/message.ts";
-import type { Call } from "../../engine/entries.ts";
+import type { Call } from "../../session/export.ts";
 import type { SessionLog, ShownEntry } from "./read-session.ts";
 import { isCounted, type Size } from "./report.ts";
 
@@ -31,28 +31,43 @@ function sizeOfCall({ seq, tokens, usage, window, threshold }: Call): Size {
   return { seq, tokens, source: usage ? "call" : "estimate", cacheRead: usage?.cacheRead, window, threshold };
 }
 
-/** The context's size at each prompt and at the end. Where nothing was counted, estimates add to the last figure. */
-export function sizesOf(log: SessionLog): Size[] {
+/** Ends the sizes with the engine's own figure for the context, in place of an estimate that was made here. */
+function endingWith(sizes: Size[], seq: number, tokens: number): Size[] {
+  const last = sizes.at(-1);
+  if (!last || last.tokens === tokens) return sizes;
+  const isEstimate = last.seq === seq && last.source === "estimate";
+  const step = last.seq === seq ? last.step : undefined;
+  return isEstimate ? sizes.with(-1, { ...last, tokens }) : [...sizes, { seq, step, tokens, source: "estimate" }];
+}
+
+/**
+ * The context's size at each prompt and at the end, where it is `now`. Where nothing was counted, estimates add to the
+ * last figure.
+ */
+export function sizesOf(log: SessionLog, now?: number): Size[] {
   const entries = entriesBySeq(log);
   const prompts = promptsOf(log);
   const sizes: Size[] = [];
   const removedBy = new Map<number | undefined, number>();
   let checkpoint: number | undefined;
   let tokens = 0;
+  let step: number | undefined;
   const add = (size: Size): void => {
     const last = sizes.at(-1);
     // What a compaction leaves is an estimate, and from a log one without the system prompt. A count corrects it.
     if (last?.source === "compaction" && isCounted(size)) {
       sizes[sizes.length - 1] = { ...last, tokens: Math.max(last.tokens + size.tokens - tokens, 0) };
     }
-    sizes.push(size);
+    sizes.push({ ...size, step });
     tokens = size.tokens;
   };
 
   for (const { seq, tokens: added } of log.messages) {
     tokens += added;
+    step = undefined;
     const here = entries.get(seq) ?? [];
     for (const { id, kind, data } of here) {
+      step = log.steps.get(id) ?? step;
       if (kind === "call") {
         add(sizeOfCall(data));
       } else if (kind === "checkpoint") {
@@ -74,5 +89,5 @@ export function sizesOf(log: SessionLog): Size[] {
       add({ seq, tokens, source: "estimate" });
     }
   }
-  return sizes;
+  return now === undefined ? sizes : endingWith(sizes, log.messages.length, now);
 }

@@ -12,6 +12,9 @@ const THEME = `
 .clipped, .clip { --tone: light-dark(#e59a0b, #f0b24a); }
 .pruned, .prune { --tone: light-dark(#d9538a, #f083b0); }
 .unsent, .undo, .restore { --tone: light-dark(#7b818c, #8b93a1); }
+.is-message, .is-checkpoint, .is-standing { --presence: light-dark(#12795a, #45c79c); }
+.is-gone { --presence: var(--alarm); }
+.is-unknown { --presence: var(--amber); }
 .later { --tone: light-dark(#dcddd9, #363c48); }
 `;
 
@@ -57,7 +60,7 @@ const CHART = `
 .key.window::before { border-top: 2px solid var(--alarm); }
 .key.threshold::before { border-top: 2px dotted var(--amber); }
 .key.change::before { width: 6px; height: 6px; background: var(--tone); rotate: 45deg; }
-.plot { position: relative; margin: 0 12px 8px 6px; border-radius: 6px; cursor: crosshair; }
+.plot { position: relative; margin: 0 12px 8px 6px; border-radius: 6px; cursor: crosshair; touch-action: pan-y pinch-zoom; }
 .plot svg { display: block; width: 100%; }
 .plot text { fill: var(--soft); font-size: 11px; }
 .grid { stroke: var(--rule); }
@@ -68,10 +71,10 @@ const CHART = `
 .limit { fill: none; stroke: var(--alarm); stroke-width: 1.25; }
 .limit.threshold { stroke: var(--amber); stroke-dasharray: 2 3; }
 .stem { stroke: var(--soft); opacity: .35; }
-.unnumbered { fill: var(--soft); }
+.unnumbered { fill: var(--presence, var(--soft)); }
 .marker { cursor: pointer; }
-.marker circle { fill: var(--card); stroke: var(--soft); }
-.marker text { fill: var(--ink); font-weight: 600; }
+.marker circle { fill: var(--card); stroke: var(--presence, var(--soft)); }
+.marker text { fill: var(--presence, var(--ink)); font-weight: 600; }
 .marker.undone circle { stroke-dasharray: 2 2; }
 .marker.chosen circle { fill: var(--accent); stroke: var(--accent); }
 .marker.chosen text { fill: var(--card); }
@@ -81,6 +84,8 @@ const CHART = `
 .cursor { pointer-events: none; fill: var(--card); stroke: var(--ink); }
 .cursor path { opacity: .3; }
 .tip { position: absolute; top: 34px; padding: 7px 10px; border-radius: 7px; background: var(--ink); color: var(--card); font-size: 12px; white-space: nowrap; pointer-events: none; }
+.tip.below { position: static; margin-left: 6px; pointer-events: auto; }
+.tip .open { display: block; padding: 8px 0 4px; text-decoration: underline; }
 .tip:empty { padding: 0; }
 `;
 
@@ -90,22 +95,26 @@ const COMPACTIONS = `
 table { width: 100%; border-spacing: 0; font-size: 12.5px; font-variant-numeric: tabular-nums; white-space: nowrap; }
 th, td { padding: 5px 8px; font-weight: 400; text-align: right; }
 tr > :first-child { padding-left: 16px; text-align: left; }
-tr > :last-child { padding-right: 16px; }
+tr > :nth-child(n + 6) { padding-right: 16px; }
+.rows:not(.traced) tr > :last-child, .traced tr > :is(:nth-child(4), :nth-child(5), :nth-child(6)) { display: none; }
+tbody th { white-space: normal; }
+.presence { color: var(--presence, var(--soft)); font-weight: 550; }
+.tabs { display: flex; flex-wrap: wrap; gap: 6px; align-items: center; }
 thead th { position: sticky; top: 0; padding-top: 0; border-bottom: 1px solid var(--rule); background: var(--card); color: var(--soft); font-size: 11.5px; }
 tbody tr { cursor: pointer; }
 tbody tr:hover { background: var(--well); }
 tbody tr:has(:checked) { background: var(--tint); }
 tbody tr:has(:focus-visible) { outline: 2px solid var(--accent); outline-offset: -2px; }
 tbody input { position: absolute; opacity: 0; }
-tbody .tag { margin-left: 6px; }
+tbody .tag { display: inline-block; margin-left: 6px; }
 .number { display: inline-block; min-width: 20px; margin-right: 8px; padding: 0 3px; border: 1px solid var(--soft); border-radius: 10px; font-size: 11px; line-height: 18px; font-weight: 600; text-align: center; }
 :checked + .number { border-color: var(--accent); background: var(--accent); color: var(--card); }
 .checkpoint { flex: 1; }
 .checkpoint pre { flex: 1; padding: 12px 16px; border-top: 1px solid var(--rule); background: var(--well); }
 .details { max-height: 120px; flex: none; overflow: auto; margin-top: -4px; padding: 0 16px 10px; font-size: 12.5px; overflow-wrap: anywhere; }
 .details div { display: grid; grid-template-columns: 72px 1fr; }
-.pins ul { max-height: 84px; overflow: auto; margin-top: -4px; padding: 0 16px 10px; font-size: 12.5px; }
-.pins li { display: grid; grid-template-columns: 62px minmax(0, 1fr) auto; gap: 10px; align-items: baseline; justify-items: start; padding: 1px 0; }
+.pins ul { max-height: 110px; overflow: auto; margin-top: -4px; padding: 0 16px 10px; font-size: 12.5px; }
+.pins li { display: grid; grid-template-columns: 48px minmax(0, 1fr) auto; gap: 10px; align-items: baseline; justify-items: start; padding: 1px 0; }
 .pin-text { overflow-wrap: anywhere; }
 `;
 
@@ -116,12 +125,18 @@ const MESSAGES = `
 .search input::placeholder { color: var(--soft); }
 kbd { position: absolute; top: 6px; right: 7px; padding: 0 5px; border: 1px solid var(--rule); border-radius: 4px; color: var(--soft); font: 11px/17px var(--mono); }
 :is(:focus, :not(:placeholder-shown)) + kbd { display: none; }
+.verdict { display: flex; flex-wrap: wrap; gap: 0 12px; align-items: baseline; padding: 0 16px 10px; }
+.verdict:empty { padding: 0; }
+.verdict strong { color: var(--presence, var(--ink)); font-weight: 600; }
+.excerpt .tag { margin-right: 6px; font-family: Inter, system-ui, sans-serif; }
+.body h3 { padding-bottom: 3px; font-size: 12px; font-weight: 600; }
+.body.shortened pre { max-height: 200px; }
 .filters { display: flex; flex-wrap: wrap; gap: 6px; padding: 0 16px 10px; border-bottom: 1px solid var(--rule); }
 .chip { padding: 2px 10px; border: 1px solid var(--rule); border-radius: 14px; font-size: 12.5px; outline-offset: 1px; }
 .chip b { color: var(--soft); font-weight: 400; }
 .chip:hover { background: var(--well); }
 .chip[aria-pressed=true] { border-color: var(--accent); background: var(--tint); }
-.chip:not(.all, .pinned)::before, .fate::before { content: ""; display: inline-block; width: 8px; height: 8px; margin-right: 6px; border-radius: 2px; background: var(--tone); }
+.chip:not(.plain)::before, .fate::before { content: ""; display: inline-block; width: 8px; height: 8px; margin-right: 6px; border-radius: 2px; background: var(--tone); }
 .list { flex: 1; overflow: auto; overflow-anchor: none; }
 summary { display: grid; grid-template-columns: 44px 58px minmax(0, 1fr) 38px 90px; gap: 10px; align-items: baseline; padding: 5px 12px 5px 4px; color: var(--soft); font-size: 12px; cursor: pointer; }
 summary:hover { background: var(--well); }
@@ -152,6 +167,12 @@ const NARROW = `
   .totals dd { font-size: 18px; }
   .search { flex: 1 1 100%; }
   th, td { padding-inline: 5px; }
+  tr > :first-child { padding-left: 10px; }
+  tr > :nth-child(n + 6) { padding-right: 10px; }
+  td { white-space: normal; }
+  .number { margin-right: 5px; }
+  .pins li { grid-template-columns: auto minmax(0, 1fr); gap: 0 10px; }
+  .pins li > .tag { grid-column: 2; }
   tr > :is(:nth-child(2), :nth-child(4)) { display: none; }
   summary { grid-template-columns: auto minmax(0, 1fr) auto auto; gap: 0 10px; padding-left: 16px; }
   .excerpt { grid-area: 2 / 1 / 3 / 5; }

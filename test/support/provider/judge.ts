@@ -13,6 +13,7 @@ import type {
   ProviderOptions,
   ProviderRequest,
 } from "./types.ts";
+import { vendorProblem } from "./vendor-rules.ts";
 import { fitWindow, limitsOf } from "./window.ts";
 
 export interface Refusal {
@@ -60,7 +61,8 @@ function ruleBroken(
   if (prompt.maxOutput > model.maxOutput) return protocol.outputCap(prompt.maxOutput, model.maxOutput, prompt.model);
   const names = prompt.tools.map(({ name }) => name);
   if (protocol.caching === "markers" && new Set(names).size < names.length) return "tools: Tool names must be unique.";
-  return pairingProblems(protocol.name, prompt.messages, prompt)[0] ?? protocol.check?.(prompt, request, model);
+  const [unpaired] = pairingProblems(protocol.name, prompt.messages, prompt);
+  return unpaired ?? protocol.check?.(prompt, request, model) ?? vendorProblem(prompt, model);
 }
 
 function viewOf({ model, stream, maxOutput, tools, system, messages }: Prompt): Partial<ProviderRequest> {

@@ -1,6 +1,6 @@
 import type { Message, ProtocolName } from "./types.ts";
 
-export type Dialect = ProtocolName | "ai-sdk" | "pi";
+export type Dialect = ProtocolName | "ai-sdk" | "pi" | "langchain";
 
 interface Rules {
   /** What may stand between a call and its result, besides other results. */
@@ -51,6 +51,7 @@ const RULES: Record<Dialect, Rules> = {
   ollama: plain,
   "ai-sdk": { ...plain, between: "assistant" },
   pi: plain,
+  langchain: plain,
 };
 
 const ROLES = ["system", "user", "assistant", "tool"];
@@ -67,6 +68,7 @@ export function pairingProblems(dialect: Dialect, messages: Message[], options: 
   const rules = RULES[dialect];
   const problems: string[] = [];
   let open: string[] = [];
+  const running = new Set<string>();
   let openedAt = 0;
   let answering = false;
 
@@ -84,14 +86,17 @@ export function pairingProblems(dialect: Dialect, messages: Message[], options: 
     if (!startsWithResult && !mayInterrupt) closeCalls();
     answering = startsWithResult;
 
-    for (const { kind, id } of parts) {
+    for (const { kind, id, staysOpen } of parts) {
       if (kind === "call") {
         if (role !== "assistant") problems.push(`messages.${index}: only an assistant message can call a tool`);
-        open.push(id);
+        if (staysOpen) running.add(id);
+        else open.push(id);
         openedAt = index;
       } else if (kind === "result") {
         if (role !== "assistant" && open.includes(id)) open.splice(open.indexOf(id), 1);
-        else if (!options.hidden) problems.push(rules.orphan(id, index));
+        else if (!options.hidden && !running.has(id)) problems.push(rules.orphan(id, index));
+        if (staysOpen) running.add(id);
+        else running.delete(id);
       } else if (role === "user" && !mayInterrupt) closeCalls();
     }
   }

@@ -92,8 +92,18 @@ export async function startProvider(options: ProviderOptions = {}): Promise<Prov
     const gone = new AbortController();
     const request: ProviderRequest = {
       ...noContent(),
-      ...{ protocol: protocol.name, path, countOnly: !protocol.path.test(path), headers, rawBody },
-      ...{ model: "", stream: false, tools: [], tokens: 0, cachedTokens: 0, cacheWriteTokens: 0, outputTokens: 0 },
+      protocol: protocol.name,
+      path,
+      countOnly: !protocol.path.test(path),
+      headers,
+      rawBody,
+      model: "",
+      stream: false,
+      tools: [],
+      tokens: 0,
+      cachedTokens: 0,
+      cacheWriteTokens: 0,
+      outputTokens: 0,
       outcome: "pending",
       signal: gone.signal,
     };

@@ -11,6 +11,11 @@ export interface Part {
   signature?: string;
   /** Attached files, each counted at a flat figure. */
   images?: string[];
+  /** A call or a result after which more results may come, in any later turn. */
+  staysOpen?: boolean;
+  /** A document's title. */
+  document?: string;
+  citations?: { index: number; title: string }[];
   /** The lifetime asked for by a cache marker on this part. */
   marker?: string;
 }
@@ -112,6 +117,12 @@ export interface ModelOptions {
   bindsThinking?: boolean;
   /** `false` refuses an Anthropic request that ends with an assistant message. */
   prefill?: boolean;
+  /** A chat template that refuses two turns of one role in a row, as Mistral's and Gemma's do. */
+  alternates?: boolean;
+  /** Refuses a reply that calls a tool and has lost its thinking, as DeepSeek does. */
+  needsThinking?: boolean;
+  /** 100 by default. */
+  maxImages?: number;
   /** The shortest prefix that is cached: 1,024 tokens by default. */
   minCacheTokens?: number;
   /** What a local server reports as the model's training length, and Ollama's ceiling for `num_ctx`. */

@@ -1,6 +1,8 @@
 import { pairingProblems } from "./pairing.ts";
 import { callPart, message, opaquePart, partsOf, resultPart, roleOf } from "./parts.ts";
 import { readAnthropicMessages } from "./protocols/anthropic.ts";
+import { readGeminiContents } from "./protocols/gemini.ts";
+import { readOllamaMessage } from "./protocols/ollama.ts";
 import { readChatMessages } from "./protocols/openai-chat.ts";
 import { readResponsesItems } from "./protocols/openai-responses.ts";
 import type { Message } from "./types.ts";
@@ -41,12 +43,31 @@ function readPiMessages(messages): Message[] {
     );
 }
 
+function readLangChainMessages(messages): Message[] {
+  const roles = { system: "system", human: "user", ai: "assistant" };
+  return messages.map(({ type, content, tool_calls = [], tool_call_id }) => {
+    if (type === "tool") return message("tool", [resultPart(tool_call_id, [])]);
+    const calls = tool_calls.map(({ id, name }) => callPart(id, name, ""));
+    return message(roleOf(type, roles), [...partsOf(content, (block) => opaquePart(block.type)), ...calls]);
+  });
+}
+
+function asResponsesItem({ callId, ...item }) {
+  if (item.type === "reasoning") return { ...item, summary: [] };
+  if (item.type === "function_call_result") return { type: "function_call_output", call_id: callId, output: "" };
+  return callId ? { ...item, call_id: callId } : { role: item.role, content: "said" };
+}
+
 const READERS = {
   "openai-chat": readChatMessages,
   "openai-responses": readResponsesItems,
   anthropic: readAnthropicMessages,
+  gemini: readGeminiContents,
+  ollama: (messages) => messages.map(readOllamaMessage),
   "ai-sdk": readAiSdkMessages,
   pi: readPiMessages,
+  langchain: readLangChainMessages,
+  "openai-agents": (items) => readResponsesItems(items.map(asResponsesItem)),
 };
 
 /** The provider's role, pairing and order rules without HTTP. `allowPending` lets the last calls await their results. */
@@ -55,5 +76,5 @@ export function problemsIn(
   messages: readonly unknown[],
   options: { allowPending?: boolean } = {},
 ): string[] {
-  return pairingProblems(format, READERS[format](messages), options);
+  return pairingProblems(format === "openai-agents" ? "openai-responses" : format, READERS[format](messages), options);
 }

@@ -1,12 +1,10 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { ModelChain } from "../../../engine/model-chain.ts";
-import type { ModelRequest, Reply, RequestOptions } from "../../../engine/request.ts";
-import type { Logger } from "../../../engine/services.ts";
-import type { Session } from "../../../engine/session.ts";
 import { ThroughlineError } from "../../../error.ts";
+import type { Logger, ModelRequest, Reply, RequestOptions, Session } from "../../../index.ts";
 import { describeFailure } from "../../../models/classify-error.ts";
 import type { Connection } from "../../../models/connect.ts";
 import { retryDelay } from "../../../models/language-model-summarizer.ts";
+import type { ModelChain } from "../../../models/model-chain.ts";
 import { replyBlocks, replyOf, StreamedAnswer } from "../../ai-sdk/reply.ts";
 import { type ChatRequest, chatRequest } from "./request.ts";
 import type { Screen } from "./screen.ts";

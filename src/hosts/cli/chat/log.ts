@@ -1,5 +1,5 @@
 import { pino } from "pino";
-import type { Logger } from "../../../engine/services.ts";
+import type { Logger } from "../../../index.ts";
 import type { Screen } from "./screen.ts";
 
 function readable(json: string): string {

@@ -1,4 +1,4 @@
-import { fence } from "../../../compaction/fence.ts";
+import { fence } from "../../../checkpoint/fence.ts";
 import type { Format } from "../../../conversation/codec.ts";
 import { flatText } from "../../../conversation/flat-text.ts";
 import { type CallPart, type Part, partsOf, proseOf, type Reading } from "../../../conversation/message.ts";

@@ -1,8 +1,9 @@
 import type { Format } from "../../../conversation/codec.ts";
-import type { RequestOptions } from "../../../engine/request.ts";
+import type { RequestOptions } from "../../../index.ts";
 import type { Connection } from "../../../models/connect.ts";
+import { askAside } from "../../../models/language-model-aside.ts";
+import { defaultCap } from "../../../models/output-cap.ts";
 import type { CallOptions } from "../../../models/sdk-model.ts";
-import { askAside } from "../../ai-sdk/aside.ts";
 import { withMarker } from "../../ai-sdk/cache-markers.ts";
 import type { PromptMessage, ProviderOptions } from "../../ai-sdk/types.ts";
 import { translate } from "./prompt.ts";
@@ -34,7 +35,7 @@ function withSystem(prompt: readonly PromptMessage[]): PromptMessage[] {
 }
 
 export function chatRequest(connection: Connection, format: Format, hasTools: boolean): ChatRequest {
-  const { name, window, maxOutputTokens, providerOptions } = connection;
+  const { name, window, providerOptions } = connection;
   const tools = hasTools ? toolsFor(window) : undefined;
   const marker = markerFor(connection);
   const build = (messages: readonly unknown[], markAt: number): ReturnType<ChatRequest["paramsFor"]> => {
@@ -48,7 +49,8 @@ export function chatRequest(connection: Connection, format: Format, hasTools: bo
       system: SYSTEM,
       tools,
       recall: hasTools,
-      maxOutputTokens: maxOutputTokens && Math.min(maxOutputTokens, Math.floor(window / 4)),
+      maxOutputTokens: defaultCap(connection),
+      minOutputTokens: 0,
       aside: (messages, limits) =>
         askAside({ ...connection, learned: {}, streams: true }, build(messages, -2).params, limits),
     },

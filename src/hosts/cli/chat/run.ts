@@ -1,12 +1,11 @@
 import { loadConfig } from "../../../config/load.ts";
 import type { Config } from "../../../config/schema.ts";
 import { counted } from "../../../conversation/text.ts";
-import { createEngine, type Engine } from "../../../engine/engine.ts";
-import { ModelChain } from "../../../engine/model-chain.ts";
-import type { EngineEvent } from "../../../engine/services.ts";
-import type { Session } from "../../../engine/session.ts";
 import { hasCode, ThroughlineError } from "../../../error.ts";
+import type { EngineEvent, Session } from "../../../index.ts";
+import { ModelChain } from "../../../models/model-chain.ts";
 import { nameOf, sessionChain, summarizerChain } from "../../../models/names.ts";
+import { createEngine, type Engine } from "../../../session/engine.ts";
 import type { CommonOptions } from "../command.ts";
 import { Assistant, reasonOf } from "./assistant.ts";
 import { type Chat, newSessionId, runCommand } from "./commands.ts";

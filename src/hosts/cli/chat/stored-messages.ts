@@ -52,6 +52,46 @@ const TOOL_MESSAGES: Record<Exclude<Format, "ai-sdk">, ToolMessages> = {
     results: (outcomes) =>
       outcomes.map(({ call, text }) => ({ type: "function_call_output", call_id: call.toolCallId, output: text })),
   },
+  gemini: {
+    calls: (text, calls) => {
+      const uses = calls.map(({ toolName: name, input: args }) => ({ functionCall: { name, args } }));
+      return [{ role: "model", parts: [...(text ? [{ text }] : []), ...uses] }];
+    },
+    results: (outcomes) => {
+      const parts = outcomes.map(({ call, text, isError }) => {
+        return { functionResponse: { name: call.toolName, response: isError ? { error: text } : { output: text } } };
+      });
+      return [{ role: "user", parts }];
+    },
+  },
+  ollama: {
+    calls: (content, calls) => {
+      const toolCalls = calls.map(({ toolName: name, input }) => ({ function: { name, arguments: input } }));
+      return [{ role: "assistant", content, tool_calls: toolCalls }];
+    },
+    results: (outcomes) =>
+      outcomes.map(({ call, text }) => ({ role: "tool", tool_name: call.toolName, content: text })),
+  },
+  langchain: {
+    calls: (content, calls) => {
+      const toolCalls = calls.map(({ toolCallId: id, toolName: name, input: args }) => ({ id, name, args }));
+      return [{ type: "ai", content, tool_calls: toolCalls }];
+    },
+    results: (outcomes) =>
+      outcomes.map(({ call, text }) => ({ type: "tool", tool_call_id: call.toolCallId, content: text })),
+  },
+  "openai-agents": {
+    calls: (text, calls) => [
+      ...(text ? [plainMessage("openai-agents", "assistant", text)] : []),
+      ...calls.map(({ toolCallId: callId, toolName: name, input }) => {
+        return { type: "function_call", callId, name, arguments: JSON.stringify(input) };
+      }),
+    ],
+    results: (outcomes) =>
+      outcomes.map(({ call: { toolCallId: callId, toolName: name }, text }) => {
+        return { type: "function_call_result", callId, name, status: "completed", output: text };
+      }),
+  },
   pi: {
     calls: (text, calls) => {
       const uses = calls.map(({ toolCallId: id, toolName: name, input }) => {

@@ -1,6 +1,6 @@
 import { z } from "zod";
-import type { Session } from "../../../engine/session.ts";
 import { hasCode } from "../../../error.ts";
+import type { Session } from "../../../index.ts";
 import { classifyProviderError, describeFailure } from "../../../models/classify-error.ts";
 import type { CallOptions } from "../../../models/sdk-model.ts";
 import { RECALL_TOOLS, type Recall } from "../../../recall/tools.ts";
@@ -12,6 +12,9 @@ const USUAL_HITS = 10;
 const LEAST_HITS = 3;
 const WINDOW_A_HIT = 1_000;
 
+/** A small window has no room for these arguments. */
+const FILTERS = ["speaker", "since", "until"];
+
 const BRIEF = {
   recall_search: "Search all earlier messages of this conversation by words, also those no longer shown.",
   recall_read: "Read earlier messages by number (seq).",
@@ -21,7 +24,8 @@ export function toolsFor(window: number): NonNullable<CallOptions["tools"]> {
   const small = window < SMALL_WINDOW;
   return RECALL_TOOLS.map(({ name, description, inputSchema }) => {
     const { properties = {}, required } = z.toJSONSchema(inputSchema);
-    const plain = Object.entries(properties).map(([key, schema]) => {
+    const offered = Object.entries(properties).filter(([key]) => !small || !FILTERS.includes(key));
+    const plain = offered.map(([key, schema]) => {
       const { type, description } = Object(schema);
       return [key, small ? { type } : { type, description }];
     });

@@ -22,12 +22,12 @@ function age(text: string): number {
 
 async function run(folder: string | undefined, options: Options): Promise<void> {
   const { olderThan, owner, dryRun = false } = options;
-  const { removeCheckpointCopies } = await import("../../../engine/cleanup.ts");
+  const { removeCheckpointCopies } = await import("../../../transcripts/checkpoint-copies.ts");
   const files = folder === undefined ? undefined : await removeCheckpointCopies(folder, { dryRun });
   const sessions =
     olderThan === undefined
       ? undefined
-      : await withStored(options, ({ engine }) => engine.cleanup({ olderThan, owner, dryRun }));
+      : await withStored(options, ({ engine }) => engine.cleanup({ olderThan, person: owner, dryRun }));
 
   const report = (noun: string, names: readonly string[] | undefined): string[] =>
     names

@@ -1,19 +1,20 @@
 import { type Command, Option } from "commander";
 import { loadConfig } from "../../../config/load.ts";
 import { counted, formatCount } from "../../../conversation/text.ts";
-import type { OneOffResult, Progress } from "../../../engine/one-off/compact.ts";
-import type { Session } from "../../../engine/session.ts";
 import { ThroughlineError } from "../../../error.ts";
+import type { Session } from "../../../index.ts";
+import type { OneOffResult, Progress } from "../../../session/one-off/compact.ts";
 import { addCommand, tokenCount } from "../command.ts";
+import { fromOption, type LogOptions, lastOption, logNamed } from "../last-log.ts";
+import { keepHeapSmall } from "../small-heap.ts";
 import { OWNER_HELP, type SessionOptions, withSession } from "../stored.ts";
 import { cancellable, printData, tell, warn } from "../terminal.ts";
 
-interface Options extends Partial<SessionOptions> {
+interface Options extends Partial<SessionOptions>, LogOptions {
   readonly focus?: string;
   readonly window?: number;
   readonly keepRecent?: number;
   readonly output?: string;
-  readonly from?: string;
   readonly preview?: boolean;
   readonly commit?: boolean;
 }
@@ -39,9 +40,10 @@ async function compactFile(file: string, options: Options): Promise<void> {
   const [{ openTranscript }, { checkOutput, writeCompacted }, { compactTranscript }, config] = await Promise.all([
     import("../../../transcripts/open.ts"),
     import("../../../transcripts/write.ts"),
-    import("../../../engine/one-off/compact.ts"),
+    import("../../../session/one-off/compact.ts"),
     loadConfig(options.config),
   ]);
+  await keepHeapSmall(file);
   const transcript = await openTranscript(file, { session: options.from });
   transcript.warnings.forEach(warn);
   if (output !== undefined) await checkOutput(output, transcript.origin.file);
@@ -53,7 +55,8 @@ async function compactFile(file: string, options: Options): Promise<void> {
   tell(describe(result));
   for (const seq of result.clipped) warn(`message ${seq} is too large for the window, and was clipped.`);
   if (output !== undefined) tell(`Wrote ${output}.`);
-  await printData(options, result, result.compacted ? result.summary : "");
+  const text = [result.standing, result.summary].filter(Boolean).join("\n\n");
+  await printData(options, result, result.compacted ? text : "");
 }
 
 async function compactStored(session: Session, options: Options, signal: AbortSignal): Promise<void> {
@@ -69,9 +72,11 @@ async function compactStored(session: Session, options: Options, signal: AbortSi
   await printData(options, { ...result, messages }, result.summary);
 }
 
-function run(file: string | undefined, options: Options): Promise<void> {
+async function run(named: string | undefined, options: Options): Promise<void> {
+  const { file, from } = await logNamed(named, options);
   const { session, preview, commit } = options;
-  if (file !== undefined && session === undefined && !preview && !commit) return compactFile(file, options);
+  if (file !== undefined && session === undefined && !preview && !commit)
+    return compactFile(file, { ...options, from });
   if (file === undefined && session !== undefined) {
     return withSession({ ...options, session }, (found) =>
       cancellable((signal) => compactStored(found, options, signal)),
@@ -81,7 +86,7 @@ function run(file: string | undefined, options: Options): Promise<void> {
     "invalid_input",
     file !== undefined && session === undefined
       ? "--preview and --commit are for a stored session. Compacting a file never changes it."
-      : "Name either a file to compact (- for standard input) or a stored session with --session.",
+      : "Name either a file to compact (- for standard input), --last, or a stored session with --session.",
   );
 }
 
@@ -92,7 +97,8 @@ export function addCompact(program: Command): void {
     .option("--keep-recent <tokens>", "how much of the end stays word for word (default: none)", tokenCount(0))
     .option("--model <name>", "the summariser, as provider/model (default: code writes the checkpoint)")
     .addOption(new Option("-o, --output <file>", "write the compacted conversation there").conflicts("session"))
-    .option("--from <key>", "which session of an OpenClaw database")
+    .addOption(fromOption())
+    .addOption(lastOption().conflicts("session"))
     .option("--session <id>", "compact a stored session instead of a file")
     .option("--owner <name>", OWNER_HELP)
     .option("--preview", "show the session's checkpoint without putting it in force")

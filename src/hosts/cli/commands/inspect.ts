@@ -5,13 +5,13 @@ import { counted, sliceText } from "../../../conversation/text.ts";
 import { ThroughlineError } from "../../../error.ts";
 import type { Report } from "../../report/report.ts";
 import { addCommand, tokenCount, withEngine } from "../command.ts";
+import { fromOption, type LogOptions, lastOption, logNamed } from "../last-log.ts";
 import { OWNER_HELP, type SessionOptions, sessionId, withSession } from "../stored.ts";
 import { cancellable, printData, warn } from "../terminal.ts";
 
-interface Options extends Partial<SessionOptions> {
+interface Options extends Partial<SessionOptions>, LogOptions {
   readonly output?: string;
   readonly window?: number;
-  readonly from?: string;
 }
 
 interface Inspected {
@@ -55,13 +55,14 @@ async function inspectStored(options: Options & SessionOptions): Promise<Inspect
   }));
 }
 
-function inspect(file: string | undefined, options: Options): Promise<Inspected> {
+async function inspect(named: string | undefined, options: Options): Promise<Inspected> {
+  const { file, from } = await logNamed(named, options);
   const { session } = options;
-  if (file !== undefined && session === undefined) return inspectFile(file, options);
+  if (file !== undefined && session === undefined) return inspectFile(file, { ...options, from });
   if (file === undefined && session !== undefined) return inspectStored({ ...options, session });
   throw new ThroughlineError(
     "invalid_input",
-    "Name either a file to inspect (- for standard input) or a stored session with --session.",
+    "Name either a file to inspect (- for standard input), --last, or a stored session with --session.",
   );
 }
 
@@ -86,7 +87,8 @@ export function addInspect(program: Command): void {
   addCommand(program, "inspect [file]", "Write a web page that shows what compaction did to a log or a stored session")
     .option("--session <id>", "inspect a stored session instead of a file", sessionId)
     .option("--owner <name>", OWNER_HELP)
-    .option("--from <key>", "which session of an OpenClaw database")
+    .addOption(fromOption())
+    .addOption(lastOption().conflicts("session"))
     .option("-o, --output <file>", "where to write the page (default: NAME.throughline.html)")
     .option("--window <tokens>", "the window to draw, such as 200k (default: the model's)", tokenCount(512))
     .option("--json", "print the page's data; no page is written without -o")

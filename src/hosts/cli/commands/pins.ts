@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { describePins } from "../../../engine/describe.ts";
+import { describePins } from "../../../session/describe.ts";
 import { addSessionCommand, type SessionOptions, withSession } from "../stored.ts";
 import { printData } from "../terminal.ts";
 

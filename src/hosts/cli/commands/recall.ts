@@ -1,9 +1,9 @@
 import type { Command } from "commander";
 import { flatText } from "../../../conversation/flat-text.ts";
-import { describeHits } from "../../../engine/describe.ts";
-import type { Session } from "../../../engine/session.ts";
 import { ThroughlineError } from "../../../error.ts";
+import type { Session } from "../../../index.ts";
 import type { Page, ReadRequest } from "../../../recall/read.ts";
+import { describeHits } from "../../../session/describe.ts";
 import { wholeNumber } from "../command.ts";
 import { addSessionCommand, type SessionOptions, withSession } from "../stored.ts";
 import { print, printData, write } from "../terminal.ts";

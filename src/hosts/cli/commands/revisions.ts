@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import { counted, formatCount } from "../../../conversation/text.ts";
-import { describeHistory } from "../../../engine/describe.ts";
-import type { Session } from "../../../engine/session.ts";
+import type { Session } from "../../../index.ts";
+import { describeHistory } from "../../../session/describe.ts";
 import { wholeNumber } from "../command.ts";
 import { addSessionCommand, type SessionOptions, sessionId, withSession } from "../stored.ts";
 import { printData, tell } from "../terminal.ts";

@@ -1,6 +1,6 @@
 import { type Command, Option } from "commander";
 import { loadConfig } from "../../../config/load.ts";
-import { addCommand, type CommonOptions, wholeNumber } from "../command.ts";
+import { addCommand, type CommonOptions, tokenCount, wholeNumber } from "../command.ts";
 
 interface ServeOptions extends CommonOptions {
   readonly upstream: string;
@@ -9,6 +9,8 @@ interface ServeOptions extends CommonOptions {
   readonly window?: number;
   readonly token?: string;
   readonly allowOrigin?: string[];
+  readonly owner?: string;
+  readonly commands: boolean;
   readonly maxBody: number;
   readonly drain: number;
 }
@@ -45,13 +47,15 @@ async function serve({ config, token, allowOrigin, maxBody, drain, ...options }:
 }
 
 export function addServe(program: Command): void {
-  addCommand(program, "serve", "run a compacting proxy for Chat Completions, Anthropic Messages and Responses")
+  addCommand(program, "serve", "Run a compacting proxy for OpenAI's, Anthropic's, Gemini's or Ollama's API")
     .requiredOption("--upstream <url>", "the provider's base URL, with or without /v1")
     .option("--port <number>", "the port to listen on; 0 takes a free one", wholeNumber(0), 8787)
     .option("--host <address>", "the address to listen on; any but loopback needs a token", "127.0.0.1")
-    .option("--window <tokens>", "the context window, if the upstream and the catalog don't know it", wholeNumber(512))
+    .option("--window <tokens>", "the context window of every model (default: each model's own)", tokenCount(512))
     .addOption(new Option("--token <token>", "an access token that clients have to send").env("THROUGHLINE_TOKEN"))
     .option("--allow-origin <origins...>", "web origins that may call the proxy, besides local ones")
+    .option("--owner <name>", "the one user of this proxy, whose sessions then outlast a new key or token")
+    .option("--no-commands", "send commands such as /status and /new to the model like any other message")
     .option("--max-body <MiB>", "the largest conversation request", wholeNumber(1), 128)
     .option("--drain <seconds>", "how long open requests may go on after SIGTERM", wholeNumber(0), 120)
     .action(serve);

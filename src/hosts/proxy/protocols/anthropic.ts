@@ -1,13 +1,18 @@
 import { randomUUID } from "node:crypto";
-import type { Completion } from "../../../compaction/summarizer.ts";
 import { parseArguments } from "../../../formats/content.ts";
 import { type Fields, fieldsOf, isFields, listOf, stringOf, withoutFields } from "../../../formats/fields.ts";
 import { anthropicUsage } from "../../../formats/usage.ts";
+import type { Completion } from "../../../models/summarizer.ts";
 import { cutBy } from "../../stop-reasons.ts";
-import { type Assembler, namedEvent, type Protocol, type Step } from "../protocol.ts";
+import { type Assembler, type EventKind, namedEvent, type Protocol } from "../protocol.ts";
+import { serverSentEvents } from "../server-sent-events.ts";
+import { cacheControl } from "./cache-markers.ts";
+import { capIn, endUserIn, roleAndContent } from "./common.ts";
 
-const CLIENT_TOOL = /^(?:custom$|bash_|text_editor_|computer_|memory_)/;
+const CLIENT_TOOL = /^(?:custom$|bash_|text_editor_|computer_|browser_|memory_|wait_)/;
 const TOOL_FIELDS = ["tools", "tool_choice", "mcp_servers", "container", "context_management"];
+/** These hold tokens that are good only for the body that they were issued for. */
+const ONE_BODY = ["resumption", "fallback_credit_token"];
 const STOPS = new Map<unknown, Completion["stop"]>([
   ["end_turn", "end"],
   ["max_tokens", "length"],
@@ -39,7 +44,7 @@ function assemble(): Assembler {
   }
 
   return {
-    take(event): Step {
+    take(event): EventKind {
       switch (event.type) {
         case "message_start":
           // A call that the provider's own code makes arrives whole in this event.
@@ -54,7 +59,9 @@ function assemble(): Assembler {
         case "message_delta":
           // Its usage is a running total in which null means "as before".
           message = {
-            ...{ ...message, ...stated(event.delta), context_management: event.context_management },
+            ...message,
+            ...stated(event.delta),
+            context_management: event.context_management,
             usage: { ...stated(message.usage), ...stated(event.usage) },
           };
           return "closing";
@@ -72,7 +79,7 @@ function assemble(): Assembler {
 }
 
 function freeForm(body: Fields): Fields {
-  const rest = withoutFields(body, "stop_sequences", "output_format", "output_config");
+  const rest = withoutFields(body, "stop_sequences", "output_format", "output_config", ...ONE_BODY);
   const settings = withoutFields(fieldsOf(body.output_config), "format");
   return Object.keys(settings).length > 0 ? { ...rest, output_config: settings } : rest;
 }
@@ -95,9 +102,14 @@ function reordered(messages: readonly unknown[]): readonly unknown[] {
 
 export const anthropic: Protocol = {
   format: "anthropic",
-  path: /\/messages\/?$/,
-  viewPath: /\/messages\/count_tokens\/?$/,
-  messagesField: "messages",
+  framing: serverSentEvents,
+  shape: roleAndContent,
+  caching: cacheControl,
+
+  route({ pathname }) {
+    if (/\/messages\/?$/.test(pathname)) return "turn";
+    return /\/messages\/count_tokens\/?$/.test(pathname) ? "view" : undefined;
+  },
 
   read(body) {
     const messages = Array.isArray(body.messages) ? body.messages : undefined;
@@ -108,9 +120,16 @@ export const anthropic: Protocol = {
     return {
       messages,
       system: body.system,
-      capField: "max_tokens",
+      model: stringOf(body.model) || undefined,
+      tools: body.tools,
+      stream: body.stream === true,
+      user: endUserIn(body),
+      cap: capIn(body.max_tokens),
+      capName: "max_tokens",
       history: body.thread ? "hidden" : compacted ? "compacted" : "whole",
+      pinnedHistory: Boolean(body.thread),
       providerCompacts: body.compaction ? "now" : whenFull ? "when-full" : undefined,
+      continues: Boolean(fieldsOf(body.resumption).token || body.fallback_credit_token),
       warmsCache: body.max_tokens === 0,
       acts:
         /^(?:any|tool)$/.test(stringOf(fieldsOf(body.tool_choice).type)) ||
@@ -121,6 +140,8 @@ export const anthropic: Protocol = {
   },
 
   reordered,
+  withMessages: (body, messages) => ({ ...body, messages }),
+  withCap: (body, cap, name) => ({ ...body, [name]: cap }),
   freeForm,
   plain: (body, { system, prompt }) => ({
     ...withoutFields(freeForm(body), ...TOOL_FIELDS, "thinking", "cache_control"),

@@ -1,9 +1,13 @@
 import { randomUUID } from "node:crypto";
-import type { Completion } from "../../../compaction/summarizer.ts";
 import { type Fields, fieldsOf, isFields, listOf, stringOf, withoutFields } from "../../../formats/fields.ts";
 import { chatUsage } from "../../../formats/usage.ts";
+import { capNameFor } from "../../../models/output-cap.ts";
+import type { Completion } from "../../../models/summarizer.ts";
 import { cutBy } from "../../stop-reasons.ts";
-import type { Assembler, Protocol, Step } from "../protocol.ts";
+import type { Assembler, EventKind, Protocol } from "../protocol.ts";
+import { serverSentEvents } from "../server-sent-events.ts";
+import { cacheControl } from "./cache-markers.ts";
+import { capIn, endUserIn, roleAndContent } from "./common.ts";
 import { forcesTool, openAiError, unixTime } from "./openai.ts";
 
 const TOOL_FIELDS = ["tools", "tool_choice", "parallel_tool_calls", "functions", "function_call"];
@@ -12,8 +16,6 @@ const PROVIDER_TOOLS = ["web_search_options", "search_parameters", "plugins", "e
 const SHAPING = ["stop", "response_format", "n", "prediction", "logit_bias", "audio", "modalities"];
 /** The same for llama.cpp and vLLM. */
 const GRAMMARS = ["grammar", "json_schema", "guided_json", "guided_regex", "guided_choice", "structured_outputs"];
-/** These models refuse `max_tokens`, while many other servers know nothing else. */
-const NEWER_CAP = /^(?:o\d|gpt-(?:[5-9]|\d\d(?!-turbo)))/;
 /** Fields that a delta repeats whole. Every other string arrives in pieces. */
 const WHOLE = new Set(["role", "id", "type", "name", "format"]);
 const STOPS = new Map<unknown, Completion["stop"]>([
@@ -52,7 +54,7 @@ function assemble(): Assembler {
   let reason: unknown;
   let usage: unknown;
   return {
-    take(event): Step {
+    take(event): EventKind {
       const choices = listOf(event.choices).map(fieldsOf);
       if (event.error || event.object === "error" || choices.some(({ error }) => error)) return "error";
       const first = choices.find(({ index }) => !index);
@@ -74,31 +76,52 @@ function assemble(): Assembler {
 
 function capFieldOf(body: Fields): string {
   if (body.max_completion_tokens != null) return "max_completion_tokens";
-  return body.max_tokens == null && NEWER_CAP.test(stringOf(body.model)) ? "max_completion_tokens" : "max_tokens";
+  return body.max_tokens == null ? capNameFor(stringOf(body.model)) : "max_tokens";
 }
+
+/** Gateways take Anthropic's `thinking` and OpenRouter's `reasoning`, and Qwen has a field of its own. */
+function reasoningIn(body: Fields): number | undefined {
+  const { type, budget_tokens: budget } = fieldsOf(body.thinking);
+  const thinks = body.reasoning_effort || body.reasoning || body.enable_thinking || (type && type !== "disabled");
+  return thinks ? (capIn(budget ?? fieldsOf(body.reasoning).max_tokens ?? body.thinking_budget) ?? 0) : undefined;
+}
+
+/** A budget larger than a summary's cap would be refused. A switch that turns thinking off has to stay. */
+const withoutBudget = (body: Fields): Fields =>
+  reasoningIn(body) ? withoutFields(body, "thinking", "reasoning", "thinking_budget") : body;
 
 const freeForm = (body: Fields): Fields =>
   withoutFields(body, ...SHAPING, ...GRAMMARS, "max_tokens", "max_completion_tokens");
 
 export const openAiChat: Protocol = {
   format: "openai-chat",
-  path: /\/chat\/completions\/?$/,
-  messagesField: "messages",
+  framing: serverSentEvents,
+  shape: roleAndContent,
+  caching: cacheControl,
+
+  route: ({ pathname }) => (/\/chat\/completions\/?$/.test(pathname) ? "turn" : undefined),
 
   read: (body) => ({
     messages: Array.isArray(body.messages) ? body.messages : undefined,
-    capField: capFieldOf(body),
+    model: stringOf(body.model) || undefined,
+    tools: body.tools ?? body.functions,
+    stream: body.stream === true,
+    user: endUserIn(body),
+    cap: capIn(body[capFieldOf(body)]),
+    capName: capFieldOf(body),
     history: "whole",
     acts:
       forcesTool(body.tool_choice ?? body.function_call) ||
       PROVIDER_TOOLS.some((field) => body[field]) ||
       listOf(body.tools).some((tool) => !/^(?:function|custom|)$/.test(stringOf(fieldsOf(tool).type))),
-    reasoning: body.reasoning_effort || body.reasoning ? Number(fieldsOf(body.reasoning).max_tokens) || 0 : undefined,
+    reasoning: reasoningIn(body),
   }),
 
+  withMessages: (body, messages) => ({ ...body, messages }),
+  withCap: (body, cap, name) => ({ ...body, [name]: cap }),
   freeForm,
   plain: (body, { system, prompt }) => ({
-    ...withoutFields(freeForm(body), ...TOOL_FIELDS, ...PROVIDER_TOOLS, "cache_control"),
+    ...withoutFields(freeForm(withoutBudget(body)), ...TOOL_FIELDS, ...PROVIDER_TOOLS, "cache_control"),
     messages: [
       { role: "system", content: system },
       { role: "user", content: prompt },
@@ -128,7 +151,7 @@ export const openAiChat: Protocol = {
     };
   },
 
-  writeReply(content, { model, stream_options: options }) {
+  writeReply(content, { model, body: { stream_options: options } }) {
     const head = { id: `chatcmpl-throughline-${randomUUID()}`, created: unixTime(), model };
     const usage = { prompt_tokens: 0, completion_tokens: 0, total_tokens: 0 };
     const message = { role: "assistant", content };

@@ -2,7 +2,10 @@ import { randomUUID } from "node:crypto";
 import { type Fields, fieldsOf, listOf, stringOf, withoutFields } from "../../../formats/fields.ts";
 import { responsesUsage } from "../../../formats/usage.ts";
 import { cutBy } from "../../stop-reasons.ts";
-import { type Assembler, namedEvent, type Protocol, type Step } from "../protocol.ts";
+import { type Assembler, type EventKind, namedEvent, type Protocol } from "../protocol.ts";
+import { serverSentEvents } from "../server-sent-events.ts";
+import { cacheControl } from "./cache-markers.ts";
+import { capIn, endUserIn, roleAndContent } from "./common.ts";
 import { forcesTool, openAiError, unixTime } from "./openai.ts";
 
 const CLIENT_TOOL = /^(?:function|custom|namespace|local_shell|apply_patch|computer(?:_use_preview)?)$/;
@@ -13,6 +16,12 @@ const OWN_RESPONSE = /^resp_throughline_[\da-f-]{36}_(.*)$/s;
 
 const typeOf = (item: unknown): string => stringOf(fieldsOf(item).type);
 
+function runsOnClient(tool: unknown): boolean {
+  const { type, execution, environment } = fieldsOf(tool);
+  if (type === "shell") return !typeOf(environment).startsWith("container");
+  return execution === "client" || CLIENT_TOOL.test(stringOf(type));
+}
+
 function isReference(item: unknown): boolean {
   const { type, role, id } = fieldsOf(item);
   return type === "item_reference" || (!type && !role && id !== undefined);
@@ -22,7 +31,7 @@ function assemble(): Assembler {
   const items: unknown[] = [];
   let response: Fields = {};
   return {
-    take(event): Step {
+    take(event): EventKind {
       const type = stringOf(event.type).replace(/^response\./, "");
       if (type === "error" || type === "failed" || event.error) return "error";
       if (type === "output_item.done") items.push(event.item);
@@ -50,9 +59,14 @@ function freeForm(body: Fields): Fields {
 
 export const openAiResponses: Protocol = {
   format: "openai-responses",
-  path: /\/responses\/?$/,
-  viewPath: /\/responses\/(?:input_tokens|compact)\/?$/,
-  messagesField: "input",
+  framing: serverSentEvents,
+  shape: roleAndContent,
+  caching: cacheControl,
+
+  route({ pathname }) {
+    if (/\/responses\/?$/.test(pathname)) return "turn";
+    return /\/responses\/(?:input_tokens|compact)\/?$/.test(pathname) ? "view" : undefined;
+  },
 
   read(body) {
     const { input } = body;
@@ -63,18 +77,23 @@ export const openAiResponses: Protocol = {
     return {
       messages: typeof input === "string" ? [{ role: "user", content: input }] : items,
       system: body.instructions,
-      capField: "max_output_tokens",
+      model: stringOf(body.model) || undefined,
+      tools: body.tools,
+      stream: body.stream === true,
+      user: endUserIn(body),
+      cap: capIn(body.max_output_tokens),
+      capName: "max_output_tokens",
       history: hidden ? "hidden" : holds("compaction") ? "compacted" : "whole",
+      pinnedHistory: Boolean(body.conversation),
       providerCompacts: holds("compaction_trigger") ? "now" : whenFull ? "when-full" : undefined,
       // A stored prompt may bring tools of its own.
-      acts:
-        forcesTool(body.tool_choice) ||
-        Boolean(body.prompt) ||
-        listOf(body.tools).some((tool) => !CLIENT_TOOL.test(typeOf(tool))),
+      acts: forcesTool(body.tool_choice) || Boolean(body.prompt) || !listOf(body.tools).every(runsOnClient),
       reasoning: body.reasoning ? 0 : undefined,
     };
   },
 
+  withMessages: (body, input) => ({ ...body, input }),
+  withCap: (body, cap, name) => ({ ...body, [name]: cap }),
   freeForm,
   plain: (body, { system, prompt }) => ({
     ...withoutFields(freeForm(body), ...TOOL_FIELDS),
@@ -109,7 +128,7 @@ export const openAiResponses: Protocol = {
     };
   },
 
-  writeReply(text, { model, previous_response_id: previous }, fresh) {
+  writeReply(text, { model, fresh, body: { previous_response_id: previous } }) {
     const part = { type: "output_text", text, annotations: [] };
     const item = {
       type: "message",

@@ -1,15 +1,17 @@
 import { formatCount } from "../../../conversation/text.ts";
 import { isCounted, type Report, type ReportView, type ReportWindow, type Size } from "../report.ts";
-import { fill, html, svg } from "./dom.ts";
+import { button, fill, html, svg } from "./dom.ts";
 import type { Fate } from "./fates.ts";
 import { axes, curve, hitMarks, limits, markers, strip, UNDER_PLOT } from "./plot.ts";
-import { scaleFor } from "./scale.ts";
+import { nearest, scaleFor } from "./scale.ts";
+import type { Trace } from "./trace.ts";
 import { CHANGES, dotted, moment, percent } from "./wording.ts";
 
 export interface ChartState {
   readonly view: ReportView;
   readonly fates: readonly Fate[];
   readonly hits: readonly number[];
+  readonly presences: Trace["presences"];
 }
 
 interface ChartActions {
@@ -21,6 +23,7 @@ const WINDOW_SOURCES: Record<ReportWindow["source"], string> = {
   option: "",
   calls: "",
   config: " (config)",
+  log: "",
   catalog: " (model catalog)",
 };
 
@@ -74,11 +77,13 @@ export function createChart(
   fill(picture, backdrop, overlay, cursor);
   let scale = scaleFor(report, 0);
   let state: ChartState | undefined;
+  let places: number[] = [];
   let at = sizes.length - 1;
+  // A finger can't hover, so its tap gives the reading, and the reading has a button for the message.
+  let isTouch = false;
 
   const drawState = (): void => {
-    if (state)
-      fill(overlay, markers(report, scale, state.view), strip(state.fates, scale), hitMarks(state.hits, scale));
+    if (state) fill(overlay, markers(report, scale, state), strip(state.fates, scale), hitMarks(state.hits, scale));
   };
   const unpoint = (): void => {
     fill(cursor);
@@ -88,31 +93,35 @@ export function createChart(
     at = Math.min(Math.max(index, 0), sizes.length - 1);
     const size = sizes[at];
     if (!size) return;
-    const [cx, cy] = [scale.x(size.seq), scale.y(size.tokens)];
+    const [cx, cy] = [scale.x(size.seq, size.step), scale.y(size.tokens)];
     fill(cursor, svg("path", { d: `M${cx} ${scale.top}V${scale.bottom}` }), svg("circle", { cx, cy, r: 4 }));
-    fill(tip, ...reading(report, size));
+    const open = isTouch && button({ class: "open" }, () => reveal(size.seq), "Open the message");
+    fill(tip, ...reading(report, size), open);
+    tip.classList.toggle("below", isTouch);
     tip.style.left = `${Math.max(cx + 12 + tip.offsetWidth > scale.right ? cx - 12 - tip.offsetWidth : cx + 12, 0)}px`;
   };
-  const seqUnder = ({ clientX }: MouseEvent): number => scale.seqAt(clientX - area.getBoundingClientRect().left);
+  const pointAt = (event: PointerEvent): void => {
+    isTouch = event.pointerType !== "mouse";
+    if (!tip.contains(event.target as Node)) point(nearest(places, event.clientX - area.getBoundingClientRect().left));
+  };
 
   new ResizeObserver(() => {
     scale = scaleFor(report, area.clientWidth);
+    places = sizes.map(({ seq, step }) => scale.x(seq, step));
     picture.setAttribute("height", String(scale.bottom + UNDER_PLOT));
     fill(backdrop, axes(report, scale), curve(report, scale), limits(report, scale));
     drawState();
   }).observe(area);
-  area.addEventListener("pointermove", (event) => {
-    const seq = seqUnder(event);
-    point(sizes.findLastIndex((size) => size.seq <= seq));
-  });
-  area.addEventListener("pointerleave", unpoint);
-  area.addEventListener("blur", unpoint);
-  area.addEventListener("focus", () => point(at));
+  area.addEventListener("pointerdown", pointAt);
+  area.addEventListener("pointermove", pointAt);
+  area.addEventListener("pointerleave", () => isTouch || unpoint());
+  area.addEventListener("focusout", ({ relatedTarget }) => area.contains(relatedTarget as Node | null) || unpoint());
+  area.addEventListener("focus", () => tip.hasChildNodes() || point(at));
   area.addEventListener("click", (event) => {
-    const number = (event.target as Element).closest(".marker")?.getAttribute("data-number");
-    const compaction = compactions.find((candidate) => String(candidate.number) === number);
+    const index = (event.target as Element).closest(".marker")?.getAttribute("data-index");
+    const compaction = compactions[Number(index ?? -1)];
     if (compaction) choose(compaction);
-    else reveal(seqUnder(event));
+    else if (!isTouch) reveal(sizes[at]?.seq ?? 1);
   });
   area.addEventListener("keydown", (event) => {
     const step = event.shiftKey ? Math.ceil(sizes.length / 20) : 1;

@@ -1,7 +1,8 @@
 import { counted, formatCount } from "../../../conversation/text.ts";
 import type { Report, ReportCompaction, ReportView } from "../report.ts";
 import { button, type Child, facts, fill, html, scrollWithin } from "./dom.ts";
-import { highlighted, matches, type Query } from "./query.ts";
+import { highlighted, type Query } from "./query.ts";
+import { holds } from "./trace.ts";
 import { dollars, dotted, duration, moment, percent } from "./wording.ts";
 
 function summaryCall({ spend, trigger }: ReportCompaction): Child {
@@ -15,7 +16,7 @@ function summaryCall({ spend, trigger }: ReportCompaction): Child {
 }
 
 function details(compaction: ReportCompaction): HTMLElement {
-  const { tokensBefore, tokensAfter, nextPrompt, trigger, focus, degraded } = compaction;
+  const { tokensBefore, tokensAfter = 0, nextPrompt, trigger, focus, degraded } = compaction;
   const after =
     trigger === "imported"
       ? `about ${formatCount(tokensAfter)} tokens of messages`
@@ -29,49 +30,44 @@ function details(compaction: ReportCompaction): HTMLElement {
   ]);
 }
 
-/** Shows the checkpoint of a view as the model got it, with the search's terms marked. */
+const UNREADABLE =
+  "The provider compacted this itself, and only it can read the summary. " +
+  "Its agent may have sent some of these messages again.";
+
+/** Shows the checkpoint of a view, or the standing context ahead of it, with what was searched for marked. */
 export function showCheckpoint(card: HTMLElement, report: Report, view: ReportView, query: Query): void {
   const compaction = report.compactions.find((candidate) => candidate === view);
-  const { checkpoint, through } = view;
-  const name = compaction ? `Checkpoint ${compaction.number}` : "Checkpoint in force";
+  const { checkpoint, standing, through, unreadable } = view;
+  const name = compaction ? `Checkpoint ${compaction.number ?? ""}`.trim() : "Checkpoint in force";
   const span = through > 0 && `Stands for #1–${formatCount(through)}`;
-  const found = checkpoint !== undefined && query.length > 0 && matches(query, checkpoint);
-  const bar = html(
-    "div",
-    { class: "bar" },
-    html(
-      "div",
-      { class: "title" },
-      html("h2", {}, name),
-      html("p", { class: "note" }, dotted(span, moment(compaction?.time))),
-    ),
-    checkpoint !== undefined &&
-      query.length > 0 &&
-      html("span", { class: found ? "tag found" : "tag" }, found ? "Matches the search" : "No match here"),
-  );
+  const note = html("p", { class: "note" }, dotted(span, moment(compaction?.time)));
+  const title = html("div", { class: "title" }, html("h2", {}, name), note);
   card.hidden = report.compactions.length === 0;
   if (checkpoint === undefined) {
-    fill(card, bar, html("p", { class: "empty" }, "None: no message is summarised at this point."));
+    const why = unreadable ? UNREADABLE : "None: no message is summarised at this point.";
+    fill(card, html("div", { class: "bar" }, title), html("p", { class: "empty" }, why));
     return;
   }
-  const text = html("pre", { tabindex: 0, role: "region", "aria-label": name }, ...highlighted(query, checkpoint));
-  fill(card, bar, compaction && details(compaction), text);
-  const mark = text.querySelector("mark");
-  if (mark) scrollWithin(text, mark, 0.3);
-}
+  const isFound = (text?: string): boolean => query.length > 0 && holds(query, text);
 
-export function showPins(card: HTMLElement, { pins }: Report, view: ReportView, reveal: (seq: number) => void): void {
-  const items = pins.map(({ id, seq, text }) =>
-    html(
-      "li",
-      {},
-      seq === undefined
-        ? html("span", { class: "note" }, "Text")
-        : button({ class: "link" }, () => reveal(seq), `#${formatCount(seq)}`),
-      html("span", { class: "pin-text" }, ...highlighted([], text)),
-      view.pins.includes(id) && html("span", { class: "tag" }, "in this checkpoint"),
-    ),
-  );
-  card.hidden = pins.length === 0;
-  fill(card, html("div", { class: "bar" }, html("h2", {}, "Pins")), html("ul", {}, ...items));
+  const show = (shown: string): void => {
+    const found = isFound(shown);
+    const tag = html("span", { class: found ? "tag found" : "tag" }, found ? "Matches the search" : "No match here");
+    const tab = (label: string, text: string): HTMLElement => {
+      const pick = (): void => {
+        show(text);
+        card.querySelector<HTMLElement>("[aria-pressed=true]")?.focus();
+      };
+      return button({ class: "chip plain", "aria-pressed": text === shown }, pick, label);
+    };
+    const tabs = standing ? [tab("Checkpoint", checkpoint), tab("Standing context", standing)] : [];
+    const bar = html("div", { class: "bar" }, title, html("div", { class: "tabs" }, query.length > 0 && tag, ...tabs));
+    const label = shown === standing ? "Standing context" : name;
+    const marked = highlighted(found ? query : [], shown);
+    const text = html("pre", { tabindex: 0, role: "region", "aria-label": label }, ...marked);
+    fill(card, bar, compaction && details(compaction), text);
+    const mark = text.querySelector("mark");
+    if (mark) scrollWithin(text, mark, 0.3);
+  };
+  show(standing && isFound(standing) && !isFound(checkpoint) ? standing : checkpoint);
 }

@@ -1,9 +1,10 @@
 import { formatCount } from "../../../conversation/text.ts";
 import type { Report, ReportCompaction, ReportView } from "../report.ts";
-import { type Child, html, scrollWithin } from "./dom.ts";
-import { dollars, duration, percent, shortCount, TRIGGERS } from "./wording.ts";
+import { type Child, fill, html, scrollWithin } from "./dom.ts";
+import { PRESENCES, type Trace } from "./trace.ts";
+import { capitalised, dollars, duration, percent, shortCount, TRIGGERS, viewName } from "./wording.ts";
 
-const COLUMNS = ["Trigger", "At", "Tokens", "Cached", "Cost", "Waited"];
+const COLUMNS = ["Trigger", "At", "Tokens", "Cached", "Cost", "Waited", "Your search"];
 const NOT_KNOWN = "–";
 
 function cost({ spend, trigger, degraded }: ReportCompaction): string {
@@ -24,7 +25,7 @@ function cellsOf(compaction: ReportCompaction): string[] {
   const after = trigger === "imported" ? (nextPrompt ?? tokensAfter) : tokensAfter;
   return [
     `#${formatCount(atSeq)}`,
-    `${shortCount(tokensBefore)} → ${shortCount(after)}`,
+    `${shortCount(tokensBefore)} → ${after === undefined ? "?" : shortCount(after)}`,
     spend ? percent(spend.usage.cacheRead ?? 0, spend.usage.input) : NOT_KNOWN,
     cost(compaction),
     wait(compaction),
@@ -33,15 +34,19 @@ function cellsOf(compaction: ReportCompaction): string[] {
 
 /** A row for each compaction and one for the present. They are radio buttons, so arrow keys move among them. */
 export function createTable(
-  { compactions, now, sizes }: Report,
+  report: Report,
   choose: (view: ReportView) => void,
-): { element: HTMLElement; show(view: ReportView): void } {
+): { element: HTMLElement; show(view: ReportView): void; mark(presences: Trace["presences"]): void } {
+  const { compactions, now, sizes } = report;
+  const marks = new Map<ReportView, HTMLElement>();
   const radios = new Map<ReportView, HTMLInputElement>();
   const row = (view: ReportView, name: string, label: Child[], cells: string[]): HTMLElement => {
     const radio = html("input", { type: "radio", name: "view", "aria-label": name });
     radios.set(view, radio);
     const first = html("th", { scope: "row" }, radio, ...label);
-    const element = html("tr", {}, first, ...cells.map((cell) => html("td", {}, cell)));
+    const mark = html("td");
+    marks.set(view, mark);
+    const element = html("tr", {}, first, ...cells.map((cell) => html("td", {}, cell)), mark);
     element.addEventListener("click", () => {
       choose(view);
       radio.focus({ preventScroll: true });
@@ -49,14 +54,15 @@ export function createTable(
     return element;
   };
   const rows = compactions.map((compaction) => {
-    const { number, trigger, undone, degraded } = compaction;
+    const { number, trigger, undone, degraded, unreadable } = compaction;
     const label = [
-      html("span", { class: "number" }, String(number)),
+      html("span", { class: "number" }, String(number ?? "?")),
       TRIGGERS[trigger],
+      unreadable && html("span", { class: "tag" }, "unreadable"),
       undone && html("span", { class: "tag" }, "undone"),
       degraded && html("span", { class: "tag warning" }, "degraded"),
     ];
-    return row(compaction, `Compaction ${number}`, label, cellsOf(compaction));
+    return row(compaction, capitalised(viewName(report, compaction)), label, cellsOf(compaction));
   });
   const latest = [`#${formatCount(now.atSeq)}`, shortCount(sizes.at(-1)?.tokens ?? 0), "", "", ""];
   rows.push(row(now, "Now", [html("span", { class: "number" }, "•"), "Now"], latest));
@@ -72,6 +78,13 @@ export function createTable(
       html("div", { class: "bar" }, bar),
       compactions.length > 0 && pane,
     ),
+    mark(presences) {
+      pane.classList.toggle("traced", presences.size > 0);
+      for (const [view, cell] of marks) {
+        const presence = presences.get(view);
+        fill(cell, presence && html("span", { class: `presence is-${presence}` }, PRESENCES[presence]));
+      }
+    },
     show(view) {
       const radio = radios.get(view);
       if (!radio) return;

@@ -33,6 +33,14 @@ export function createList(): MessageList {
     current?.setAttribute("tabindex", "0");
   };
 
+  const moveFrom = (summary: HTMLElement, step: number): void => {
+    if (!summaries()[summaries().indexOf(summary) + step]) extend(step);
+    const all = summaries();
+    const next = all[Math.min(Math.max(all.indexOf(summary) + step, 0), all.length - 1)];
+    next?.focus({ preventScroll: true });
+    next?.scrollIntoView({ block: "nearest" });
+  };
+
   function show(listing: Listing): void {
     const { seqs, anchor, row, between } = listing;
     const found = seqs.findIndex((seq) => seq >= anchor);
@@ -43,8 +51,7 @@ export function createList(): MessageList {
     const more = (direction: number): HTMLElement =>
       button({ class: "more" }, () => {
         const edge = summaries().at(direction < 0 ? 0 : -1);
-        edge?.focus({ preventScroll: true });
-        extend(direction);
+        if (edge) moveFrom(edge, direction);
       });
     const [earlier, later] = [more(-1), more(1)];
     const label = (): void => {
@@ -67,6 +74,8 @@ export function createList(): MessageList {
   }
 
   element.addEventListener("scroll", () => {
+    // New rows would push a button that has the focus out of sight.
+    if (document.activeElement?.matches(".more")) return;
     if (element.scrollTop === 0) extend(-1);
     else if (element.scrollHeight - element.scrollTop < 1.5 * element.clientHeight) extend(1);
   });
@@ -77,11 +86,7 @@ export function createList(): MessageList {
     const step = { ArrowUp: -1, ArrowDown: 1, PageUp: -15, PageDown: 15 }[event.key];
     if (!step || !current || event.target !== current) return;
     event.preventDefault();
-    if (!summaries()[summaries().indexOf(current) + step]) extend(step);
-    const all = summaries();
-    const next = all[Math.min(Math.max(all.indexOf(current) + step, 0), all.length - 1)];
-    next?.focus({ preventScroll: true });
-    next?.scrollIntoView({ block: "nearest" });
+    moveFrom(current, step);
   });
   return {
     element,

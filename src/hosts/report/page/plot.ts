@@ -3,6 +3,7 @@ import { isCounted, type Report, type ReportCompaction, type ReportView } from "
 import { svg } from "./dom.ts";
 import type { Fate } from "./fates.ts";
 import { type Scale, ticks } from "./scale.ts";
+import type { Trace } from "./trace.ts";
 import { CHANGES, shortCount, tickTime } from "./wording.ts";
 
 const MARKER_RADIUS = 10;
@@ -32,7 +33,7 @@ export function axes({ messages }: Report, { left, right, bottom, most, x, y }: 
 
 /** Estimates are dashed where they stand beside counted figures. */
 export function curve({ sizes }: Report, { x, y, bottom }: Scale): SVGElement {
-  const points = sizes.map(({ seq, tokens }) => `${x(seq)} ${y(tokens)}`);
+  const points = sizes.map(({ seq, step, tokens }) => `${x(seq, step)} ${y(tokens)}`);
   const isMixed = sizes.some(isCounted);
   const stroke = (dashed: boolean): string => {
     const isDrawn = (index: number): boolean =>
@@ -48,7 +49,7 @@ export function curve({ sizes }: Report, { x, y, bottom }: Scale): SVGElement {
     svg("path", { class: "area", d: `M${x(first.seq)} ${bottom}L${points.join("L")}V${bottom}Z` }),
     svg("path", { class: "line", d: stroke(false) }),
     svg("path", { class: "line estimated", d: stroke(true) }),
-    svg("circle", { class: "end", cx: x(last.seq), cy: y(last.tokens), r: 3 }),
+    svg("circle", { class: "end", cx: x(last.seq, last.step), cy: y(last.tokens), r: 3 }),
   );
 }
 
@@ -66,31 +67,38 @@ export function limits({ sizes, window }: Report, { left, right, most, x, y }: S
 }
 
 /** A numbered marker for each compaction, or only a dot where numbers would overlap, and a diamond for each change. */
-export function markers({ compactions, changes }: Report, { x, top, bottom }: Scale, chosen: ReportView): SVGElement {
+export function markers(
+  { compactions, changes }: Report,
+  { x, top, bottom }: Scale,
+  { view: chosen, presences }: { view: ReportView; presences: Trace["presences"] },
+): SVGElement {
   const middle = MARKER_RADIUS + 2;
   const current = compactions.find((compaction) => compaction === chosen);
   const isClear = (one: ReportCompaction, other?: ReportCompaction): boolean =>
-    !other || Math.abs(x(one.atSeq) - x(other.atSeq)) > 2 * middle;
+    !other || Math.abs(x(one.atSeq, one.step) - x(other.atSeq, other.step)) > 2 * middle;
   let numbered: ReportCompaction | undefined;
-  const marks = compactions.map((compaction) => {
-    const { number, atSeq, undone } = compaction;
-    const at = x(atSeq);
+  const marks = compactions.map((compaction, index) => {
+    const { number, atSeq, step, undone } = compaction;
+    const at = x(atSeq, step);
+    const presence = presences.get(compaction);
+    const states = [compaction === current && "chosen", undone && "undone", presence && `is-${presence}`];
+    const state = states.filter(Boolean).join(" ");
     if (compaction !== current && !(isClear(compaction, numbered) && isClear(compaction, current))) {
-      return svg("circle", { class: "unnumbered", cx: at, cy: top - 2, r: 2 });
+      return svg("circle", { class: `unnumbered ${state}`, cx: at, cy: top - 2, r: 2 });
     }
     numbered = compaction;
     return svg(
       "g",
-      { class: `marker${compaction === current ? " chosen" : ""}${undone ? " undone" : ""}`, "data-number": number },
+      { class: `marker ${state}`, "data-number": number, "data-index": index },
       svg("path", { class: "stem", d: `M${at} ${middle}V${bottom}` }),
       svg("circle", { cx: at, cy: middle, r: MARKER_RADIUS }),
-      svg("text", { x: at, y: middle + 4, "text-anchor": "middle" }, String(number)),
+      svg("text", { x: at, y: middle + 4, "text-anchor": "middle" }, String(number ?? "?")),
     );
   });
-  const diamonds = changes.map(({ seq, cause }) =>
+  const diamonds = changes.map(({ seq, step, cause }) =>
     svg(
       "path",
-      { class: `change ${cause}`, d: `M${x(seq)} ${bottom - 11}l4 4-4 4-4-4z` },
+      { class: `change ${cause}`, d: `M${x(seq, step)} ${bottom - 11}l4 4-4 4-4-4z` },
       svg("title", {}, CHANGES[cause]),
     ),
   );

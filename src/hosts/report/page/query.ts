@@ -5,14 +5,41 @@ export type Query = readonly RegExp[];
 
 const MOST_MARKS = 2_000;
 
-const literal = (text: string): string => text.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&");
+const TERM = /(?<!\S)["“”„«]([^"“”«»]+)["“”»](?!\S)|\S+/g;
+const ENDS_IN_WORD = /[\p{L}\p{M}\p{N}]$/u;
+const STARTS_WITH_WORD = /^[\p{L}\p{N}]/u;
+/** What may stand between two words of a phrase, such as a comma, Markdown or the start of a line. */
+const BETWEEN_WORDS = String.raw`[^\p{L}\p{N}]{1,40}`;
 
-/** Words, and phrases in double quotes. Case doesn't count, nor whether an accent is a character of its own. */
+/** Case doesn't count, nor the shape of a quote, nor whether an accent is a character of its own. */
+function patternFor(term: string): string {
+  const literal = (text: string): string =>
+    text
+      .replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&")
+      .replace(/['‘’]/g, "['‘’]")
+      .replace(/["“”„]/g, '["“”„]')
+      .replace(/\s+/g, "\\s+");
+  const forms = new Set([term, term.normalize("NFC"), term.normalize("NFD")]);
+  return `(?:${[...forms].map(literal).join("|")})`;
+}
+
+function termsOf(typed: string): string[] {
+  return [...typed.matchAll(TERM)].map(([word, phrase = word]) => phrase.trim()).filter(Boolean);
+}
+
+/** Words, and phrases in double quotes, each to be found anywhere. */
 export function parseQuery(typed: string): Query {
-  return [...typed.matchAll(/(?<!\S)"([^"]+)"(?!\S)|\S+/g)].map(([word, phrase = word]) => {
-    const forms = new Set([phrase, phrase.normalize("NFC"), phrase.normalize("NFD")]);
-    return new RegExp([...forms].map(literal).join("|"), "iu");
+  return termsOf(typed).map((term) => new RegExp(patternFor(term), "iu"));
+}
+
+/** All that was typed, as one phrase. */
+export function parsePhrase(typed: string): Query {
+  const pieces = termsOf(typed).map((term, index, terms) => {
+    const before = terms[index - 1];
+    if (before === undefined) return patternFor(term);
+    return `${ENDS_IN_WORD.test(before) && STARTS_WITH_WORD.test(term) ? BETWEEN_WORDS : "\\s+"}${patternFor(term)}`;
   });
+  return pieces.length > 0 ? [new RegExp(pieces.join(""), "iu")] : [];
 }
 
 export function matches(query: Query, text: string): boolean {

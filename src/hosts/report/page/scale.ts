@@ -8,9 +8,9 @@ export interface Scale {
   readonly bottom: number;
   /** The tokens at the top edge. Anything larger is drawn there. */
   readonly most: number;
-  x(seq: number): number;
+  /** Events with no message between them are set side by side, by their `step`. */
+  x(seq: number, step?: number): number;
   y(tokens: number): number;
-  seqAt(x: number): number;
 }
 
 /** What a compaction started from was never sent, and may be far larger. */
@@ -26,17 +26,45 @@ function ceiling({ sizes, window }: Report): number {
   return Math.max(widest, largestPrompt(sizes)) * 1.08;
 }
 
+const STEP_WIDTH = 26;
+/** The most of the chart's width that steps may take from the messages. */
+const STEPS_SHARE = 0.4;
+
+/** The last step at each message that has several events. */
+function lastSteps({ compactions, changes }: Report): [seq: number, step: number][] {
+  const last = new Map<number, number>();
+  for (const { seq, step } of [...compactions.map(({ atSeq, step }) => ({ seq: atSeq, step })), ...changes]) {
+    if (step) last.set(seq, Math.max(step, last.get(seq) ?? 0));
+  }
+  return [...last];
+}
+
 export function scaleFor(report: Report, width: number): Scale {
   const [left, right, top, bottom] = [44, width - 12, 28, width < 600 ? 170 : 200];
   const count = Math.max(report.messages.length, 1);
   const most = ceiling(report);
   const tenths = (value: number): number => Math.round(value * 10) / 10;
+  const crowded = lastSteps(report);
+  const stepsBefore = (seq: number): number => crowded.reduce((sum, [at, last]) => (at < seq ? sum + last : sum), 0);
+  const steps = stepsBefore(Number.POSITIVE_INFINITY);
+  const stepWidth = Math.min(STEP_WIDTH, (STEPS_SHARE * (right - left)) / Math.max(steps, 1));
+  const messageWidth = (right - left - steps * stepWidth) / count;
   return {
-    ...{ left, right, top, bottom, most },
-    x: (seq) => tenths(left + ((right - left) * seq) / count),
+    left,
+    right,
+    top,
+    bottom,
+    most,
+    x: (seq, step = 0) => tenths(left + seq * messageWidth + (stepsBefore(seq) + step) * stepWidth),
     y: (tokens) => tenths(bottom - (bottom - top) * Math.min(tokens / most, 1)),
-    seqAt: (x) => Math.min(Math.max(Math.ceil(((x - left) / (right - left)) * count), 1), count),
   };
+}
+
+/** The index of the place nearest to `x`, and the last of several that are as near. `places` ascend. */
+export function nearest(places: readonly number[], x: number): number {
+  const before = places.findLastIndex((place) => place <= x);
+  const [left = Number.NEGATIVE_INFINITY, right = Number.POSITIVE_INFINITY] = [places[before], places[before + 1]];
+  return x - left <= right - x ? before : places.lastIndexOf(right);
 }
 
 /** Round whole numbers from 0 up to `most`, in no more than `steps` steps. */

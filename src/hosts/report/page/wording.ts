@@ -1,5 +1,6 @@
 import type { Trigger } from "../../../conversation/entry.ts";
-import type { Change, ReportMessage } from "../report.ts";
+import { formatCount } from "../../../conversation/text.ts";
+import type { Change, Report, ReportMessage, ReportView } from "../report.ts";
 
 const SHORT = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
 const MOMENT = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
@@ -58,6 +59,16 @@ export function tickTime(time: number | undefined, before: number | undefined): 
 
 export function speaker({ role, injected }: ReportMessage): string {
   return role === "foreign" || (injected && role === "user") ? "harness" : role;
+}
+
+/** What a sentence calls the compaction that left a view. */
+export function viewName({ compactions }: Report, view: ReportView): string {
+  const number = compactions.find((compaction) => compaction === view)?.number;
+  return number === undefined ? `the provider’s compaction at #${formatCount(view.atSeq)}` : `compaction ${number}`;
+}
+
+export function capitalised(text: string): string {
+  return `${text.charAt(0).toUpperCase()}${text.slice(1)}`;
 }
 
 export function dotted(...parts: (string | false | undefined)[]): string {

@@ -14,13 +14,22 @@ const ERROR_TYPES = {
 
 const markerOf = (control): string | undefined => (control ? (control.ttl ?? "5m") : undefined);
 
+const citationsOf = ({ citations }): Part["citations"] =>
+  citations
+    .filter((cited) => "document_index" in cited)
+    .map((cited) => ({ index: cited.document_index, title: cited.document_title ?? "" }));
+
 function readUnmarked(block): Part {
   switch (block.type) {
     case "text":
-      return textPart(block.text);
+      return block.citations ? { ...textPart(block.text), citations: citationsOf(block) } : textPart(block.text);
     case "image":
+      return imagePart(block.source);
     case "document":
-      return block.source?.type === "text" ? opaquePart(block) : imagePart(block.source);
+      return {
+        ...(block.source?.type === "text" ? opaquePart(block) : imagePart(block.source)),
+        document: block.title ?? "",
+      };
     case "thinking":
     case "redacted_thinking":
       return { kind: "thinking", text: block.thinking ?? "", signature: block.signature ?? block.data };
@@ -28,7 +37,8 @@ function readUnmarked(block): Part {
       return callPart(block.id, block.name, block.input);
     case "tool_result": {
       const content = partsOf(block.content, readBlock);
-      return { ...resultPart(block.tool_use_id, content), marker: content.findLast((part) => part.marker)?.marker };
+      const { marker } = content.findLast((part) => part.marker) ?? {};
+      return { ...resultPart(block.tool_use_id, content), marker, staysOpen: block.status === "running" || undefined };
     }
     default:
       return opaquePart(block);
@@ -47,6 +57,8 @@ export const readAnthropicMessages = (messages): Message[] =>
 export function contentProblem({ tools, system, messages }: Prompt): string | undefined {
   for (const [index, { role, parts }] of messages.entries()) {
     if (role === "assistant" && index === messages.length - 1) continue;
+    // An empty system message only carries settings, such as a change of effort.
+    if (role === "system" && parts.every(({ kind, text }) => kind === "text" && !text)) continue;
     if (parts.length === 0)
       return `messages.${index}: all messages must have non-empty content except for the optional final assistant message`;
     if (parts.some(({ kind, text }) => kind === "text" && !text.trim()))
@@ -120,7 +132,9 @@ export const anthropic: Protocol = {
   caching: "markers",
   framing: "named",
   read(body) {
-    const messages = readAnthropicMessages(body.messages);
+    // Claude Code and pi set the effort of the next reply by a system message that has no content.
+    const setsEffort = (message) => message.role === "system" && message.output_config && message.content.length === 0;
+    const messages = readAnthropicMessages(body.messages.filter((message) => !setsEffort(message)));
     const last = messages.at(-1)?.parts.at(-1);
     if (last) last.marker ??= markerOf(body.cache_control);
     const { type = "disabled", budget_tokens } = body.thinking ?? {};

@@ -1,5 +1,5 @@
 import { callPart, imagePart, message, opaquePart, partsOf, resultPart, roleOf, textPart, toolPart } from "../parts.ts";
-import type { Answer, Part, Prompt, Protocol, ProviderRequest } from "../types.ts";
+import type { Answer, Message, Part, Prompt, Protocol, ProviderRequest } from "../types.ts";
 
 const ROLES = { user: "user", model: "assistant" };
 const STATUSES = { 400: "INVALID_ARGUMENT", 401: "UNAUTHENTICATED", 429: "RESOURCE_EXHAUSTED", 503: "UNAVAILABLE" };
@@ -11,6 +11,9 @@ function readPart(part): Part {
   if (text === undefined) return imagePart(part);
   return thought ? { kind: "thinking", text } : textPart(text);
 }
+
+export const readGeminiContents = (contents): Message[] =>
+  contents.map(({ role = "user", parts }) => message(roleOf(role, ROLES), partsOf(parts, readPart)));
 
 export const signsCalls = (model: string): boolean => model.includes("gemini-3");
 
@@ -24,7 +27,7 @@ export function missingThoughtSignature({ model, messages }: Prompt): string | u
   return unsigned && `Function call \`${unsigned.name}\` is missing a thought_signature in functionCall parts.`;
 }
 
-function responseOf({ serial, thinking, text, calls, stop }: Answer, request: ProviderRequest): object {
+function responseOf({ serial, thinking, text, calls, stop }: Answer, request: ProviderRequest) {
   const parts = [
     ...(thinking ? [{ text: thinking.text, thought: true }] : []),
     ...(text ? [{ text }] : []),
@@ -49,10 +52,12 @@ function responseOf({ serial, thinking, text, calls, stop }: Answer, request: Pr
 export const gemini: Protocol = {
   name: "gemini",
   path: /\/models\/([^/:]+):(generateContent|streamGenerateContent)$/,
+  countPath: /\/models\/([^/:]+):(countTokens)$/,
   caching: "automatic",
   framing: "data",
-  read(body, path) {
-    const [, model, method] = gemini.path.exec(path);
+  read(sent, path) {
+    const [, model, method] = gemini.path.exec(path) ?? gemini.countPath.exec(path);
+    const body = sent.generateContentRequest ?? sent;
     return {
       model,
       stream: method === "streamGenerateContent",
@@ -60,7 +65,7 @@ export const gemini: Protocol = {
         .flatMap((tool) => tool.functionDeclarations ?? [tool])
         .map((tool) => toolPart(tool.name ?? Object.keys(tool)[0], tool)),
       system: partsOf(body.systemInstruction?.parts, readPart),
-      messages: body.contents.map(({ role = "user", parts }) => message(roleOf(role, ROLES), partsOf(parts, readPart))),
+      messages: readGeminiContents(body.contents),
       maxOutput: body.generationConfig?.maxOutputTokens,
     };
   },
@@ -78,6 +83,15 @@ export const gemini: Protocol = {
   error: ({ status, message, code }) => ({
     error: { code: status, message, status: code ?? STATUSES[status] ?? "INTERNAL" },
   }),
+  count: (totalTokens) => ({ totalTokens }),
   write: responseOf,
-  stream: (answer, request) => ["opened", "piece", responseOf(answer, request), "closing"],
+  *stream(answer, request) {
+    const chunk = (part: object): object => ({ candidates: [{ index: 0, content: { role: "model", parts: [part] } }] });
+    yield "opened";
+    if (answer.thinking) yield chunk({ text: answer.thinking.text, thought: true });
+    for (const text of answer.pieces) yield* ["piece", chunk({ text })];
+    const last = responseOf({ ...answer, thinking: undefined, text: "" }, request);
+    if (answer.calls.length === 0) last.candidates[0].content.parts.push({ text: "" });
+    yield* ["closing", last];
+  },
 };

@@ -6,7 +6,7 @@ const ROLES = { system: "system", user: "user", assistant: "assistant" };
 /** Call ids are optional in this API, so calls and results pair by position. */
 const ANY_CALL = "call";
 
-function readMessage({ role, content, images, tool_calls }): Message {
+export function readOllamaMessage({ role, content, images, tool_calls }): Message {
   const parts = [...partsOf(content, (block) => textPart(block.text)), ...(images ?? []).map(imagePart)];
   if (role === "tool") return message("tool", [resultPart(ANY_CALL, parts)]);
   const calls = (tool_calls ?? []).map((call) => callPart(ANY_CALL, call.function.name, call.function.arguments));
@@ -40,7 +40,7 @@ export const ollama: Protocol = {
     stream: body.stream !== false,
     tools: (body.tools ?? []).map((tool) => toolPart(tool.function.name, tool)),
     system: [],
-    messages: body.messages.map(readMessage),
+    messages: body.messages.map(readOllamaMessage),
     maxOutput: body.options?.num_predict > 0 ? body.options.num_predict : undefined,
   }),
   overflow: () => ({ message: "the input length exceeds the context length" }),

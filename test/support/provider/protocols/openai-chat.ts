@@ -63,6 +63,10 @@ export const openaiChat: Protocol = {
       return "The 'stream_options' parameter is only allowed when 'stream' is enabled.";
     if (body.tool_choice && prompt.tools.length === 0)
       return "Invalid value for 'tool_choice': 'tool_choice' is only allowed when 'tools' are specified.";
+    if ((body.thinking?.budget_tokens ?? body.reasoning?.max_tokens) >= prompt.maxOutput)
+      return "`max_tokens` must be greater than `thinking.budget_tokens`.";
+    if (/^gpt-5/.test(prompt.model) && body.max_tokens !== undefined)
+      return "Unsupported parameter: 'max_tokens' is not supported with this model. Use 'max_completion_tokens' instead.";
     const noCalls = body.messages.findIndex(({ tool_calls }) => tool_calls?.length === 0);
     if (noCalls >= 0) return `Invalid 'messages[${noCalls}].tool_calls': empty array.`;
     const empty = body.messages.findIndex((sent) => (sent.content ?? sent.tool_calls ?? sent.refusal ?? null) === null);

@@ -22,8 +22,10 @@ function readItem(item): Message {
     return message("assistant", [{ kind: "thinking", id, text, signature: item.encrypted_content }]);
   }
   if (!CLIENT_CALL.test(type)) return message("assistant", [opaquePart(item)]);
-  if (type.endsWith("_call"))
-    return message("assistant", [callPart(id, item.name ?? type, item.arguments ?? item.input ?? item.action)]);
+  if (type.endsWith("_call")) {
+    const call = callPart(id, item.name ?? type, item.arguments ?? item.input ?? item.action);
+    return message("assistant", [{ ...call, staysOpen: item.async }]);
+  }
   const readable = /^(function|custom_tool)/.test(type);
   return message("tool", [resultPart(id, readable ? partsOf(item.output, readBlock) : [opaquePart(item.output)])]);
 }
@@ -39,11 +41,12 @@ function outputOf({ serial, thinking, text, calls }: Answer) {
       ? [{ type: "message", id: `msg_${serial}`, role: "assistant", status, content }]
       : []),
     ...calls.map(({ id, name, input }, index) => ({
-      type: "function_call",
-      id: `fc_${serial}_${index}`,
+      // A custom tool takes text in place of JSON.
+      ...(typeof input === "string"
+        ? { type: "custom_tool_call", id: `ctc_${serial}_${index}`, input }
+        : { type: "function_call", id: `fc_${serial}_${index}`, arguments: JSON.stringify(input) }),
       call_id: id,
       name,
-      arguments: JSON.stringify(input),
       status,
     })),
   ];
@@ -93,6 +96,9 @@ function* itemEvents(item, output_index: number, pieces: string[]) {
     for (const delta of pieces) yield* ["piece", event("output_text.delta", { ...at, delta, logprobs: [] })];
     yield event("output_text.done", { ...at, text: part.text, logprobs: [] });
     yield event("content_part.done", { ...at, part });
+  } else if (item.type === "custom_tool_call") {
+    yield added({ input: "", status: "in_progress" });
+    yield event("custom_tool_call_input.delta", { item_id: item.id, delta: item.input });
   } else {
     yield added({ arguments: "", status: "in_progress" });
     yield event("function_call_arguments.delta", { item_id: item.id, delta: item.arguments });

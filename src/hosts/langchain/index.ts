@@ -1,0 +1,6 @@
+export {
+  type CompactionMiddleware,
+  type CompactionMiddlewareOptions,
+  compactionMiddleware,
+  type NodeCall,
+} from "./middleware.ts";

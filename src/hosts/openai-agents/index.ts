@@ -1,0 +1,1 @@
+export { type Compaction, type CompactionOptions, createCompaction, withCompaction } from "./compaction.ts";
