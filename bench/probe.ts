@@ -87,8 +87,14 @@ async function probe(name: ContenderName, server: LiveServer): Promise<{ totals:
   });
   const folder = mkdtempSync(join(tmpdir(), "throughline-probe-"));
   const contender = await CONTENDERS[name]({
-    ...{ baseURL: relay.baseURL, model: server.model, window: WINDOW, tail: TAIL, maxOutputTokens: SUMMARY_TOKENS },
-    ...{ system: SYSTEM, tools: [SHELL], folder },
+    baseURL: relay.baseURL,
+    model: server.model,
+    window: WINDOW,
+    tail: TAIL,
+    maxOutputTokens: SUMMARY_TOKENS,
+    system: SYSTEM,
+    tools: [SHELL],
+    folder,
   });
   try {
     const compactions = await converse(contender, (reply) => scripted.push(reply));
@@ -105,8 +111,12 @@ async function probe(name: ContenderName, server: LiveServer): Promise<{ totals:
     const score = (hits: boolean[]): string => `${hits.filter(Boolean).length} of ${hits.length}`;
     return {
       totals: {
-        ...{ Product: name, Compactions: compactions, "Summary calls": summaryCalls, "Context tokens": context.tokens },
-        ...{ "In the context": score(kept), Answered: score(right) },
+        Product: name,
+        Compactions: compactions,
+        "Summary calls": summaryCalls,
+        "Context tokens": context.tokens,
+        "In the context": score(kept),
+        Answered: score(right),
       },
       outcomes: kept.map((isKept, index) => `${isKept ? "kept" : "lost"}, ${right[index] ? "right" : "wrong"}`),
     };

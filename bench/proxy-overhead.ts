@@ -1,114 +1,88 @@
-// Times a 150,000-token request through the proxy and through a forwarder that only parses and re-serialises it.
-// Each is a process of its own, the store is a SQLite file, and the conversation grows by one turn a request.
-// Usage: npm run build && scripts/with-node24 node bench/proxy-overhead.ts [REQUESTS]
-import { fork } from "node:child_process";
-import { once } from "node:events";
-import { createServer, type IncomingMessage, type RequestListener, request } from "node:http";
-import type { AddressInfo } from "node:net";
+// The proxy's CPU time on a SQLite file, against a forwarder that only parses and re-serialises each request.
+// Usage: scripts/with-node24 node bench/proxy-overhead.ts [PART...]
 import { buffer } from "node:stream/consumers";
-import { anthropic } from "../src/hosts/proxy/protocols/anthropic.ts";
-import { openAiChat } from "../src/hosts/proxy/protocols/openai-chat.ts";
-import { openAiResponses } from "../src/hosts/proxy/protocols/openai-responses.ts";
-import { estimateJson } from "../src/tokens/estimate.ts";
 import { builderFor } from "../test/support/conversations.ts";
-import { spawnProxy } from "../test/support/proxy.ts";
+import { answerTo, chatOf, longChatOf, median, parseTime, sourceOf } from "./turns/chat.ts";
+import { APIS, post, type Server, start } from "./turns/servers.ts";
 
-const TOKENS = 150_000;
-const WARM_UP = 60;
-const ANSWER = "That file is fine, so I am moving on to the next one.";
-const APIS = new Map([
-  ["/v1/chat/completions", openAiChat],
-  ["/v1/messages", anthropic],
-  ["/v1/responses", openAiResponses],
-]);
+const CHAT = "/v1/chat/completions";
+const upstream = await start("upstream");
+let tickets = 0;
 
-function post(url: string, body: string | Buffer): Promise<IncomingMessage> {
-  const headers = { "content-type": "application/json", authorization: "Bearer test-key" };
-  return new Promise((resolve, reject) =>
-    request(url, { method: "POST", headers }, resolve).on("error", reject).end(body),
-  );
+const bodyOf = (path: string, history: unknown[]): string =>
+  JSON.stringify(APIS.get(path).withMessages({ model: "test-model", max_tokens: 4_096 }, history));
+
+async function send({ url, role }: Server, path: string, body: string): Promise<void> {
+  const response = await post(url + path, body);
+  const text = await buffer(response);
+  if (response.statusCode !== 200) throw new Error(`${response.statusCode}: ${text}`);
+  if (role === "proxy" && !response.headers["x-session-id"]) throw new Error("The proxy only passed the request on.");
 }
 
-/** The upstream reads a request and answers at once, so that it hides none of the overhead. */
-const ROLES: Record<string, (upstream: string) => RequestListener> = {
-  upstream: () => async (incoming, response) => {
-    const { length } = await buffer(incoming);
-    const tokens = Math.round(length / 4);
-    const usage = { prompt_tokens: tokens, completion_tokens: 14, input_tokens: tokens, output_tokens: 14 };
-    const reply = APIS.get(incoming.url)?.writeReply(ANSWER, { model: "test-model" }, true).body;
-    response.setHeader("content-type", "application/json").end(JSON.stringify({ ...reply, usage }));
-  },
-  forwarder: (upstream) => async (incoming, response) => {
-    const body = JSON.stringify(JSON.parse((await buffer(incoming)).toString()));
-    const answer = await post(upstream + incoming.url, body);
-    answer.pipe(response.writeHead(answer.statusCode, answer.headers));
-  },
-};
-
-async function start(role: string, upstream = ""): Promise<{ url: string; stop: () => void }> {
-  const child = fork(import.meta.filename, [role, upstream]);
-  const [port] = await once(child, "message");
-  return { url: `http://127.0.0.1:${port}`, stop: () => child.kill() };
-}
-
-const sourceOf = (seed: number, lines: number): string =>
-  Array.from(
-    { length: lines },
-    (_, n) => `  const row${n} = read("part-${seed}", { at: ${seed * n} }); // one row`,
-  ).join("\n");
-
-const median = (values: number[]): number => values.toSorted((a, b) => a - b)[values.length >> 1];
-
-async function measure(path: string, urls: string[], requests: number): Promise<object> {
-  const { format, messagesField } = APIS.get(path);
-  const build = builderFor(format);
-  const history: unknown[] = [];
-  for (let step = 0; estimateJson(history, "openai") < TOKENS; step++) {
-    const call = { id: `call_${step}`, name: "read", input: { path: `src/part-${step}.ts` } };
-    history.push(...build.user(`Now check part ${step}.`), ...build.calls([call], { text: "Reading it." }));
-    history.push(...build.results([{ ...call, text: sourceOf(step, 50) }]), ...build.assistant(ANSWER));
-  }
-  const times: number[][] = urls.map(() => []);
-  for (let round = 0; round < WARM_UP + requests; round++) {
-    history.push(...build.user(`Is this right, too?\n${sourceOf(round, 2)}`));
-    const body = Buffer.from(JSON.stringify({ model: "test-model", max_tokens: 4_096, [messagesField]: history }));
-    for (const at of round % 2 ? [0, 1] : [1, 0]) {
-      const started = performance.now();
-      const response = await post(urls[at] + path, body);
-      const text = await buffer(response);
-      if (response.statusCode !== 200) throw new Error(`${response.statusCode}: ${text}`);
-      times[at].push(performance.now() - started);
-    }
-    history.push(...build.assistant(ANSWER));
-  }
-  const [forwarder, proxy] = times.map((all) => median(all.slice(WARM_UP)));
-  const round = (value: number): number => Number(value.toFixed(2));
-  return {
-    messages: history.length,
-    "forwarder ms": round(forwarder),
-    "proxy ms": round(proxy),
-    ratio: round(proxy / forwarder),
-    "first request ms": round(times[1][0]),
-  };
-}
-
-const [first = "100", upstreamUrl] = process.argv.slice(2);
-if (ROLES[first]) {
-  const server = createServer({ keepAliveTimeout: 0 }, ROLES[first](upstreamUrl));
-  server.listen(0, "127.0.0.1", () => process.send((server.address() as AddressInfo).port));
-} else {
-  const upstream = await start("upstream");
-  const forwarder = await start("forwarder", upstream.url);
-  const proxy = await spawnProxy(["--upstream", upstream.url, "--window", "1000000"], {
-    NODE_OPTIONS: process.env.NODE_OPTIONS,
-  });
+/** Each chat grows by a turn a round. Only the second half of the rounds is timed. */
+async function compare(path: string, chats: unknown[][], rounds: number, window?: number): Promise<object> {
+  const build = builderFor(APIS.get(path).format);
+  const servers = [await start("forwarder", upstream.url), await start("proxy", upstream.url, window)];
+  const read = (): Promise<number[]> => Promise.all(servers.map(async (server) => (await server.read()).cpu));
   try {
-    const rows = {};
-    for (const path of APIS.keys()) rows[path] = await measure(path, [forwarder.url, proxy.url], Number(first));
-    console.table(rows);
+    for (let round = 0; round < rounds; round++) {
+      if (round === rounds / 2) await read();
+      for (const history of chats) {
+        history.push(...build.user(`Is ticket ${++tickets} right, then:\n${sourceOf(round, 2)}`));
+        const body = bodyOf(path, history);
+        await Promise.all(servers.map((server) => send(server, path, body)));
+        history.push(...build.assistant(answerTo(tickets)));
+      }
+    }
+    const [forwarder, proxy] = (await read()).map((cpu) => cpu / (rounds / 2) / chats.length);
+    return { "forwarder ms": forwarder, "proxy ms": proxy, ratio: proxy / forwarder };
+  } finally {
+    await Promise.all(servers.map((server) => server.stop()));
+  }
+}
+
+/** The longest that the event loop is held while a 1M-token history arrives, in a proxy that has served before. */
+async function waitOnce(window: number): Promise<{ parse: number; held: number }> {
+  const proxy = await start("proxy", upstream.url, window);
+  try {
+    await send(proxy, CHAT, bodyOf(CHAT, chatOf("openai-chat", 300_000, 1)));
+    const body = bodyOf(CHAT, chatOf("openai-chat", 1_000_000, 2));
+    await proxy.read(true);
+    await send(proxy, CHAT, body);
+    const { held } = await proxy.read();
+    return { parse: parseTime(body), held };
   } finally {
     await proxy.stop();
-    forwarder.stop();
-    upstream.stop();
   }
 }
+
+/** One pause for garbage can decide a run, so these are the medians of five. */
+async function longestWait(window: number): Promise<object> {
+  const runs = [];
+  while (runs.length < 5) runs.push(await waitOnce(window));
+  const [parse, held] = [median(runs.map((run) => run.parse)), median(runs.map((run) => run.held))];
+  return { "parse ms": parse, "longest wait ms": held, ratio: held / parse };
+}
+
+const liveChats = (tokens: number): unknown[][] =>
+  Array.from({ length: 300 }, (_, seed) => chatOf("openai-chat", tokens, seed));
+
+const PARTS: Record<string, () => Promise<object>> = {
+  ...Object.fromEntries(
+    [...APIS].map(([path, { format }]) => [`150k, ${format}`, () => compare(path, [chatOf(format, 150_000)], 200)]),
+  ),
+  "300 sessions of 5k": () => compare(CHAT, liveChats(5_000), 6),
+  "300 sessions of 50k": () => compare(CHAT, liveChats(50_000), 4),
+  "1,000 messages": () => compare(CHAT, [longChatOf("openai-chat", 1_000)], 100, 128_000),
+  "50,000 messages": () => compare(CHAT, [longChatOf("openai-chat", 50_000)], 12, 128_000),
+  "1M arrives": () => longestWait(2_000_000),
+  "1M is compacted": () => longestWait(200_000),
+};
+
+const chosen = process.argv.slice(2);
+const rows = {};
+for (const [name, measure] of Object.entries(PARTS)) {
+  if (chosen.length === 0 || chosen.some((part) => name.includes(part))) rows[name] = await measure();
+}
+console.table(rows);
+await upstream.stop();

@@ -6,7 +6,8 @@ import { Chat, PROTOCOLS } from "../test/proxy/clients.ts";
 import { startProvider } from "../test/support/provider/provider.ts";
 import { isSummaryRequest } from "../test/support/provider/summaries.ts";
 import { startTestProxy } from "../test/support/proxy.ts";
-import { type Recording, recordingOf, slowSummarizer } from "../test/support/replay.ts";
+import { type Recording, recordingOf } from "../test/support/replay.ts";
+import { slowSummarizer } from "./slow-summarizer.ts";
 
 export interface Replayed {
   turns: number;
@@ -23,7 +24,7 @@ export interface Replayed {
   summaryCached: number;
 }
 
-/** Every reply has signed thinking, and the summariser is as slow as four turns. */
+/** Every reply has signed thinking, and summaries are slow and of the full length. */
 export async function replay({ system, steps }: Recording, protocol: string, window: number): Promise<Replayed> {
   let current = steps[0];
   const slow = slowSummarizer(() => ({ ...current.script, thinking: "Weighing the next step." }));

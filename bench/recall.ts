@@ -1,10 +1,11 @@
-// Usage: scripts/with-node24 node bench/recall.ts DATA_FOLDER [--postgres]
+// Usage: scripts/with-node24 node bench/recall.ts DATA_FOLDER [--postgres] [--model NAME [--base-url URL]]
 import { basename, join } from "node:path";
 import { parseArgs } from "node:util";
 import { openStore } from "../src/store/open.ts";
 import { evidenceFound, mean, namesFound } from "../test/recall/measures.ts";
 import { startPostgres } from "../test/support/postgres.ts";
 import { REAL_LOGS } from "../test/support/shared-data.ts";
+import { writeSearches } from "./recall-queries.ts";
 
 function print(title: string, results: Record<string, number[]>): void {
   console.log(`\n${title}`);
@@ -13,7 +14,14 @@ function print(title: string, results: Record<string, number[]>): void {
   }
 }
 
-const { positionals, values } = parseArgs({ allowPositionals: true, options: { postgres: { type: "boolean" } } });
+const { positionals, values } = parseArgs({
+  allowPositionals: true,
+  options: {
+    postgres: { type: "boolean" },
+    model: { type: "string" },
+    "base-url": { type: "string", default: "https://api.openai.com/v1" },
+  },
+});
 const [folder] = positionals;
 if (!folder) throw new Error("Name the folder that holds locomo/ and transcripts/.");
 
@@ -21,6 +29,14 @@ const server = values.postgres ? await startPostgres() : undefined;
 try {
   const store = await openStore(server?.url ?? ":memory:");
   print("A question's evidence in the top 10 hits", await evidenceFound(store, join(folder, "locomo")));
+  const { model, "base-url": baseUrl } = values;
+  if (model) {
+    const searchesFor = (questions: string[]): Promise<object[]> => writeSearches({ model, baseUrl }, questions);
+    print(
+      `The same with searches that ${model} wrote`,
+      await evidenceFound(store, join(folder, "locomo"), Infinity, searchesFor),
+    );
+  }
   const logs = REAL_LOGS.map((name) => join(folder, "transcripts", name));
   print("Names that occur in one message, found in the top 3", await namesFound(store, logs));
   await store.close();

@@ -1,5 +1,6 @@
 import { figure, percent } from "../markdown.ts";
-import { billed, type Heat, shownShare, waiting } from "./compare.ts";
+import { dollarsOf } from "./bill.ts";
+import { dollars, type Heat, isOurs, shownShare, waiting, windowName } from "./compare.ts";
 import type { ContenderName } from "./contender.ts";
 import type { Replayed } from "./replay.ts";
 
@@ -12,10 +13,7 @@ interface Panel {
 
 const PANELS: readonly Panel[] = [
   { title: "Waiting for compaction", better: "less", value: waiting, label: (value) => `${figure(value)} s` },
-  {
-    ...{ title: "Billed summary input", better: "less", value: (_, run) => billed(run) },
-    label: (value) => `${figure(Math.round(value / 1000))}k`,
-  },
+  { title: "The whole bill", better: "less", value: (_, run) => dollarsOf(run), label: dollars },
   { title: "Shown to the summariser", better: "more", value: (_, run) => shownShare(run), label: percent },
 ];
 
@@ -40,30 +38,33 @@ function drawHeat({ window, totals }: Heat, top: number): string[] {
     const most = Math.max(...runs.map((run) => value(...run)));
     const bars = runs.flatMap(([name, run], row) => {
       const width = Math.max(1, Math.round((BAR * value(name, run)) / most));
-      const style = name === "Throughline" ? "ours" : "peer";
+      const style = isOurs(name) ? "ours" : "peer";
       const bar = `<rect x="${left}" y="${lineOf(row) - 12}" width="${width}" height="15" class="${style}"/>`;
       return [bar, text(left + width + 6, lineOf(row), label(value(name, run)))];
     });
     return [text(left, top + 22, title, "strong"), text(left, top + 37, `${better} is better`, "faint"), ...bars];
   });
   return [
-    text(MARGIN, top + 22, `${window / 1000}k window`, "strong"),
+    text(MARGIN, top + 22, `${windowName(window)} window`, "strong"),
     text(MARGIN, top + 37, `${figure(runs[0][1].turns)} turns`, "faint"),
     ...runs.map(([name], row) => text(MARGIN, lineOf(row), name)),
     ...panels,
   ];
 }
 
-export function drawChart(heats: readonly Heat[]): string {
-  const band = HEAD + heats[0].totals.size * ROW;
-  const height = heats.length * band + 2 * MARGIN;
-  const note = "Real logs, simulated model speed. Billed input is in tokens and leaves out OpenClaw's memory flush.";
+/** Draws the windows at which every tool had to compact. */
+export function drawChart(all: readonly Heat[]): string {
+  const heats = all.filter(({ totals }) => [...totals.values()].every(({ compactions }) => compactions > 0));
+  const topOf = (index: number): number =>
+    heats.slice(0, index).reduce((top, { totals }) => top + HEAD + totals.size * ROW, 0);
+  const height = topOf(heats.length) + 2 * MARGIN;
+  const note = "Real logs, simulated model speed. The bill is for every chat and summary call, at Sonnet's prices.";
   return [
     `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 ${WIDTH} ${height}" width="${WIDTH}" role="img">`,
     "<title>Throughline and its peers on the same logs</title>",
     `<style>${STYLE}</style>`,
     `<rect width="${WIDTH}" height="${height}" rx="6" class="ground"/>`,
-    ...heats.flatMap((heat, index) => drawHeat(heat, index * band)),
+    ...heats.flatMap((heat, index) => drawHeat(heat, topOf(index))),
     text(MARGIN, height - MARGIN, note, "faint"),
     "</svg>\n",
   ].join("\n");

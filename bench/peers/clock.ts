@@ -1,9 +1,12 @@
 import { performance } from "node:perf_hooks";
 import { setTimeout as sleep } from "node:timers/promises";
+import { countTokens } from "../../test/support/provider/tokens.ts";
 
 export const TURN_SECONDS = 5;
-export const SUMMARY_SECONDS = 4 * TURN_SECONDS;
+export const TOKENS_A_SECOND = 65;
 const STUCK_MS = 120_000;
+
+export const secondsToWrite = (text: string): number => countTokens(text) / TOKENS_A_SECOND;
 
 /** Whether the process did next to nothing for that long, and waits for no file. */
 async function staysIdle(milliseconds: number): Promise<boolean> {
@@ -30,8 +33,11 @@ export class Clock {
   answered = 0;
   waited = 0;
 
-  summaryCall(): Promise<void> {
-    return new Promise((answer) => this.#open.push({ due: this.#now + SUMMARY_SECONDS, answer }));
+  summaryCall(seconds: number): Promise<void> {
+    return new Promise((answer) => {
+      this.#open.push({ due: this.#now + seconds, answer });
+      this.#open.sort((a, b) => a.due - b.due);
+    });
   }
 
   async chatCall(): Promise<void> {

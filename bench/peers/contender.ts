@@ -33,11 +33,13 @@ export const API_KEY = "dummy";
 /** Each loads only when it is started. */
 export const CONTENDERS = {
   Throughline: async (setup: Setup) => (await import("./throughline.ts")).startThroughline(setup),
+  "Throughline economy": async (setup: Setup) => (await import("./throughline.ts")).startThroughline(setup, "economy"),
   "OpenClaw default": async (setup: Setup) => (await import("./openclaw.ts")).startOpenClaw(setup),
   "OpenClaw safeguard": async (setup: Setup) => (await import("./openclaw-safeguard.ts")).startSafeguard(setup),
   pi: async (setup: Setup) => (await import("./pi.ts")).startPi(setup),
   LangChain: async (setup: Setup) => (await import("./langchain.ts")).startLangChain(setup),
-  Mastra: async (setup: Setup) => (await import("./mastra.ts")).startMastra(setup),
+  Mastra: async (setup: Setup) => (await import("./mastra.ts")).startMastra(setup, "scaled"),
+  "Mastra unscaled": async (setup: Setup) => (await import("./mastra.ts")).startMastra(setup, "own"),
 } satisfies Record<string, (setup: Setup) => Promise<Contender>>;
 
 export type ContenderName = keyof typeof CONTENDERS;

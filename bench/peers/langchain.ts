@@ -9,7 +9,10 @@ const RESERVE = 16_384;
 /** The middleware's hook before each call, as `createAgent` runs it. */
 export function startLangChain({ baseURL, window, tail, system, tools, ...setup }: Setup): Contender {
   const model = new ChatOpenAI({
-    ...{ model: setup.model, apiKey: API_KEY, maxTokens: setup.maxOutputTokens, maxRetries: 0 },
+    model: setup.model,
+    apiKey: API_KEY,
+    maxTokens: setup.maxOutputTokens,
+    maxRetries: 0,
     configuration: { baseURL },
   });
   const { beforeModel } = summarizationMiddleware({

@@ -10,21 +10,17 @@ const OVERRUN = 1.2;
 
 /**
  * An agent with observational memory and its background buffering. Mastra runs the tool loop itself, so a turn ends
- * when a tool is called, and the tool returns what the next turn adds.
+ * when a tool is called, and the tool returns what the next turn adds. Its `own` thresholds are the same at any window.
  */
-export function startMastra({ baseURL, window, tail, system, maxOutputTokens, ...setup }: Setup): Contender {
+export function startMastra(setup: Setup, thresholds: "scaled" | "own"): Contender {
+  const { baseURL, window, tail, system, maxOutputTokens } = setup;
   const model = { id: `bench/${setup.model}`, url: baseURL, apiKey: API_KEY };
   const observationTokens = Math.floor(window / 8);
   const messageTokens = Math.floor((window - maxOutputTokens - observationTokens) / OVERRUN);
+  const scaled = { observation: { messageTokens, bufferActivation: tail }, reflection: { observationTokens } };
   const memory = new Memory({
     storage: new InMemoryStore(),
-    options: {
-      observationalMemory: {
-        model,
-        observation: { messageTokens, bufferActivation: tail },
-        reflection: { observationTokens },
-      },
-    },
+    options: { observationalMemory: { model, ...(thresholds === "scaled" && scaled) } },
   });
   const results = new Map<string, PromiseWithResolvers<unknown>>();
   const resultOf = (id: string): PromiseWithResolvers<unknown> =>
@@ -38,7 +34,11 @@ export function startMastra({ baseURL, window, tail, system, maxOutputTokens, ..
     return [name, createTool({ id: name, description, inputSchema: parameters, execute })];
   });
   const agent = new Agent({
-    ...{ id: "bench", name: "bench", instructions: system, model, memory },
+    id: "bench",
+    name: "bench",
+    instructions: system,
+    model,
+    memory,
     tools: Object.fromEntries(tools),
   });
   // Mastra tracks background work by thread, across the whole process.

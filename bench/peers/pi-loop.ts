@@ -22,8 +22,15 @@ export interface PiHost {
 
 export function piModel({ baseURL, model, window, maxOutputTokens }: Setup) {
   return {
-    ...{ id: model, name: model, provider: "bench", api: "openai-completions", baseUrl: baseURL },
-    ...{ contextWindow: window, maxTokens: maxOutputTokens, reasoning: false, input: ["text"] },
+    id: model,
+    name: model,
+    provider: "bench",
+    api: "openai-completions",
+    baseUrl: baseURL,
+    contextWindow: window,
+    maxTokens: maxOutputTokens,
+    reasoning: false,
+    input: ["text"],
     cost: { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 },
     compat: { supportsUsageInStreaming: true },
   };

@@ -4,12 +4,13 @@ import { basename, join } from "node:path";
 import { type ProviderRequest, type Reply, startProvider } from "../../test/support/provider/provider.ts";
 import { isFlushRequest, isSummaryRequest } from "../../test/support/provider/summaries.ts";
 import { recordingOf } from "../../test/support/replay.ts";
+import { type Bill, billFor } from "./bill.ts";
 import { cannedSummary } from "./canned.ts";
-import { Clock, settled } from "./clock.ts";
+import { Clock, secondsToWrite, settled } from "./clock.ts";
 import { type ChatMessage, CONTENDERS, type ContenderName } from "./contender.ts";
 import { Shown } from "./shown.ts";
 
-export interface Replayed {
+export interface Replayed extends Bill {
   turns: number;
   failedTurns: number;
   /** Requests that the provider refused for their shape, and for their size. */
@@ -53,13 +54,19 @@ export async function replay(name: ContenderName, path: string, window: number):
     }
     summaries.push(request);
     shown.summaryRequest(request);
-    await clock.summaryCall();
-    return cannedSummary(request);
+    const text = cannedSummary(request);
+    await clock.summaryCall(secondsToWrite(text));
+    return { text };
   }
   const provider = await startProvider({ window, respond, keepBodies: false });
   const parameters = { type: "object", properties: {}, additionalProperties: true };
   const contender = await CONTENDERS[name]({
-    ...{ baseURL: provider.baseURL, model: "m", window, tail: tailAt(window), maxOutputTokens: MAX_OUTPUT, system },
+    baseURL: provider.baseURL,
+    model: "m",
+    window,
+    tail: tailAt(window),
+    maxOutputTokens: MAX_OUTPUT,
+    system,
     tools: tools.map((tool) => ({ type: "function", function: { name: tool, description: tool, parameters } })),
     folder: mkdtempSync(join(tmpdir(), "session-")),
   });
@@ -85,12 +92,18 @@ export async function replay(name: ContenderName, path: string, window: number):
   await provider.close();
 
   return {
-    ...{ turns: steps.length, ...tally, degraded: 0, trims: 0, ...contender.counts, modelWait: clock.waited },
+    turns: steps.length,
+    ...tally,
+    degraded: 0,
+    trims: 0,
+    ...contender.counts,
+    modelWait: clock.waited,
     invalid: provider.invalid.length,
     overflows: provider.requests.filter(({ outcome }) => outcome === "overflow").length,
     summaryCalls: summaries.length,
     summaryInput: summaries.reduce((sum, { tokens }) => sum + tokens, 0),
     summaryCached: summaries.reduce((sum, { cachedTokens }) => sum + cachedTokens, 0),
+    ...billFor(provider.requests, summaries),
     ...shown.count(),
   };
 }

@@ -43,7 +43,9 @@ export async function takeTurns(store: string): Promise<Turns> {
   const turn = async (step: number): Promise<void> => {
     const { asked, answer } = exchange(step);
     await session.turn({
-      ...{ add: [asked], model: "bench/m", window: 128_000 },
+      add: [asked],
+      model: "bench/m",
+      window: 128_000,
       call: async () => ({ messages: [answer] }),
       aside: async () => ({ text: summaryAt(step, 20), stop: "end" }),
     });
