@@ -14,7 +14,7 @@ import { updateWork } from "./work/update.ts";
 import { NO_WORK, type Work } from "./work/work.ts";
 
 /** Raise it when a digest's shape changes, or what the same messages yield. Stored digests are then rebuilt. */
-export const DIGEST_VERSION = 8;
+export const DIGEST_VERSION = 9;
 
 /** All that code keeps of the messages up to `through`. Plain JSON, bounded in size, and free of credentials. */
 export interface Digest {

@@ -50,6 +50,18 @@ describe("files", () => {
     expect(listed(text, "Calls")).toBe("- #3 api_put path=/v2/menus → 204");
   });
 
+  it("shows a complaint that the exit code hides", () => {
+    const complaint = "mv: cannot move 'a.cfg': Operation not permitted";
+    const text = checkpointOf([bash("mv a.cfg b.cfg; date", `Exit code: 0\n${complaint}\nMon 2 March`)]);
+    expect(listed(text, "Files changed")).toBe(`- b.cfg → ${complaint}`);
+  });
+
+  it("follows a file into a folder", () => {
+    const text = checkpointOf([bash("mv kiln.py old/"), bash("mv old/kiln.py .")]);
+    expect(paths(text, "Files changed")).toBe("- kiln.py");
+    expect(paths(text, "Files deleted")).toBe("- old/kiln.py");
+  });
+
   it("doesn't call a file changed when the edit failed", () => {
     const text = checkpointOf([tool("edit", { path: "lib/cart.ts" }, "Could not find the text", true)]);
     expect(paths(text, "Files changed")).toBe("");
@@ -103,6 +115,43 @@ describe("calls", () => {
     expect(calls([failure, bash("cd /app && npm test && echo fine", "fine")])).not.toContain("failed");
     expect(calls([failure], { tail: read([bash("npm test")], { after: 2 }) })).toBe("");
     expect(calls([tool("pay", { sum: 5 }), tool("pay", { sum: 5 })])).toBe("- #1 pay sum=5 → ok\n- #3 pay sum=5 → ok");
+  });
+
+  it("count the runs that the last stands for, and keep one that went through before a failure", () => {
+    const run = (result, isError?) => bash("./pay-rent.sh", result, isError);
+    const steps = [run("paid"), run("paid"), run("no funds", true)];
+    const expected = "- #3 ./pay-rent.sh → [last of 2 runs] paid\n- #5 ./pay-rent.sh → [error] no funds";
+    expect(calls(steps)).toBe(expected);
+    const later = updateDigest(parseCheckpoint(checkpointOf(steps)).digest, read([run("paid")], { after: 6 }));
+    expect(listed(render(later), "Calls")).toBe("- #7 ./pay-rent.sh → [last of 4 runs] paid");
+  });
+
+  it("tell the same command in two folders apart", () => {
+    const inFolder = (workdir, result, isError?) => tool("shell", { command: "make", workdir }, result, isError);
+    const text = checkpointOf([inFolder("/kiln", "no rule", true), bash("cd /oven && make"), inFolder("/oven", "ok")]);
+    const expected = "- #1 cd /kiln && make → [error] no rule\n- #5 make → [last of 2 runs] ok";
+    expect(listed(text, "Calls")).toBe(expected);
+    expect(listed(render(parseCheckpoint(text).digest), "Calls")).toBe(expected);
+  });
+
+  it.each([
+    ["switch_plan", { title: "Family", status: "active" }],
+    ["new_todo", { content: "Water the ferns", status: "pending" }],
+    ["delete", { path: "/v3/members/8" }],
+  ])("include an app's %s, which is neither a list of steps nor a file", (name, input) => {
+    const text = checkpointOf([tool(name, input, "not allowed")]);
+    expect(listed(text, "Calls")).toMatch(new RegExp(`^- #1 ${name} .* → not allowed$`));
+    expect(text).not.toMatch(/to-dos|Files/);
+  });
+
+  it("show how an action's long result ends", () => {
+    const result = JSON.stringify({ order: Array.from({ length: 90 }, (_, at) => `item ${at}`), state: "rejected" });
+    expect(calls([tool("order", { basket: 3 }, result)])).toMatch(/item 0.* … .*"state":"rejected"}$/);
+  });
+
+  it("name the branch that a command entered before it failed", () => {
+    const step = bash("git switch -c glaze && make", "Switched to a new branch 'glaze'\nno rule", true);
+    expect(checkpointOf([step])).toContain("Branch when last seen: glaze\n");
   });
 
   it.each([

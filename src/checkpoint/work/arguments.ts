@@ -1,16 +1,17 @@
-/** One plain value among a call's arguments, under the nearest key above it. */
-export type Field = readonly [key: string, value: string];
+/** One plain value among a call's arguments, under the nearest key above it. `isListed` says that it lies in an array. */
+export type Field = readonly [key: string, value: string, isListed?: boolean];
 
 const MOST_ENTRIES = 500;
 const INNER_CALL = /\btools\.(\w{1,80})\(/;
 const LITERAL_FIELD = /(\w{1,40})["']?: ?(?:(["'`])((?:\\.|(?!\2)[^\\]){0,20000})\2|([\w.-]{1,40}))/gs;
 
-export function fieldsOf(value: unknown, key = "input", depth = 0): Field[] {
+export function fieldsOf(value: unknown, key = "input", depth = 0, isListed = false): Field[] {
   if (value === null || value === undefined || depth > 6) return [];
-  if (typeof value !== "object") return [[key, String(value)]];
+  if (typeof value !== "object") return [[key, String(value), isListed]];
+  const isList = Array.isArray(value);
   return Object.entries(value)
     .slice(0, MOST_ENTRIES)
-    .flatMap(([name, inner]) => fieldsOf(inner, Array.isArray(value) ? key : name, depth + 1));
+    .flatMap(([name, inner]) => fieldsOf(inner, isList ? key : name, depth + 1, isListed || isList));
 }
 
 export const valuesOf = (fields: readonly Field[], key: RegExp): string[] =>
@@ -28,7 +29,10 @@ export function callsInScript(script: string): { name: string; fields: Field[] }
     if (name === "apply_patch") return { name, fields: [["input", unescaped(script)]] };
     const source = pieces[index + 1] ?? "";
     const literals = [...source.matchAll(LITERAL_FIELD)].filter(([, key, quote]) => quote || key !== "cmd");
-    const fields = literals.map(([, key = "", , text, bare = ""]): Field => [key, unescaped(text ?? bare)]);
+    const list = source.search(/\[\s*\{|$/);
+    const fields = literals.map(
+      ({ 1: key = "", 3: text, 4: bare = "", index: at }): Field => [key, unescaped(text ?? bare), at > list],
+    );
     return { name, fields: fields.length > 0 ? fields : [["script", script]] };
   });
 }

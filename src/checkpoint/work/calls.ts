@@ -4,7 +4,7 @@ import { kindOfTool } from "../../harnesses/recognise.ts";
 import { redact } from "../../secrets/redact.ts";
 import { endsOf, oneLine, startOf } from "../excerpt.ts";
 import { callsInScript, type Field, fieldsOf, valuesOf } from "./arguments.ts";
-import { resolvePath, shellEffects } from "./shell.ts";
+import { isFileName, resolvePath, shellEffects } from "./shell.ts";
 
 /**
  * How much a call's line matters when room is short. It is no claim about what the call did. A `read` is known to
@@ -26,6 +26,8 @@ export interface Call {
   readonly changes?: readonly string[];
   readonly removes?: readonly string[];
   readonly folder?: string;
+  /** The folder in which a command begins, if it names one. The same command in another is another call. */
+  readonly place?: string;
   /** The whole to-do list that it writes, as `status: step`. */
   readonly todos?: readonly string[];
   /** The plan that it asks the user to approve. */
@@ -43,6 +45,7 @@ const FILE_DELETE = /^(?:delete|remove)(?:_files?)?$/;
 const FILE_EDIT =
   /^(?:(?:str|search|multi|apply|search_and)_?)?(?:edit|write|create|replace|insert|append|diff|patch|update)(?:_(?:to_|in_)?files?)?$/;
 const LOOKUP = /^(?:web_?)?(?:get|list|ls|read|search|find|fetch|lookup|view|grep|glob)(?:_(?!.*\b_?(?:and|or)_)|$)/;
+const TODO_TOOL = /todos?$|todo_?(?:write|list)|(?:^|_)plan$/i;
 const RECALL = /recall_(?:search|read)$/;
 const PATCHED_FILE = /^\*\*\* (Add|Update|Delete) File: (.{1,240})(?:\n\*\*\* Move to: (.{1,240}))?$/gm;
 
@@ -53,14 +56,14 @@ export const safeLine = (text: string): string => oneLine(redact(endsOf(text, 4_
 const verbOf = (name: string): string =>
   (name.split("__").at(-1) ?? "").replace(/(?<=[a-z])(?=[A-Z])|-/g, "_").toLowerCase();
 
+/** A call that names one to-do or one plan, and not a list of steps, is an action of the app's own. */
 function todosIn(name: string, fields: readonly Field[]): string[] | undefined {
-  if (!/todo|plan/i.test(name)) return undefined;
-  const statuses = valuesOf(fields, /^status$/);
-  const steps = [/^content$/, /^step$/, /^(?:title|task|description)$/].map((key) => valuesOf(fields, key));
+  if (!TODO_TOOL.test(name)) return undefined;
+  const listed = fields.filter(([, , isListed]) => isListed);
+  const statuses = valuesOf(listed, /^status$/);
+  if (statuses.length === 0) return /^todo_?write$/i.test(name) ? [] : undefined;
+  const steps = [/^content$/, /^step$/, /^(?:title|task|description)$/].map((key) => valuesOf(listed, key));
   const texts = steps.find(({ length }) => length === statuses.length);
-  const isList =
-    statuses.length > 0 ? /todos?$|todo_?(?:write|list)|(?:^|_)plan$/i.test(name) : /^todo_?write$/i.test(name);
-  if (!isList) return undefined;
   return texts?.map((step, index) => startOf(safeLine(`${statuses[index]?.replace("_", " ")}: ${step}`), 300));
 }
 
@@ -76,11 +79,12 @@ function patchEffects(fields: readonly Field[], folder: string): Effects | undef
   return { label: `apply_patch ${[...changes, ...removes].join(" ")}`, weight: "read", changes, removes };
 }
 
-/** A path alone doesn't make a file tool, since a URL has one too. A tool that does many things names the one. */
+/** A verb and a path don't make a file tool, since a URL has a path too. A tool that does many things names the one. */
 function fileEffects(name: string, fields: readonly Field[], paths: string[], kind?: ToolKind): Effects | undefined {
   const verb = verbOf(valuesOf(fields, /^(?:command|type)$/).find((word) => /^\w+$/.test(word)) ?? name);
   const described = { label: `${name} ${paths.join(" ")}`, weight: "read" } as const;
   if (paths.length === 0) return undefined;
+  if (!kind && !/file|edit|write|read/i.test(name + verb) && !paths.every(isFileName)) return undefined;
   if (kind === "read" || FILE_READ.test(verb)) return { ...described, reads: paths };
   if (kind === "edit" || FILE_EDIT.test(verb)) return { ...described, changes: paths };
   return FILE_DELETE.test(verb) ? { ...described, removes: paths } : undefined;
@@ -128,6 +132,7 @@ function together(all: readonly Effects[]): Effects {
     ...Object.assign({}, ...all),
     label: [...new Set((told.length > 0 ? told : all).map(({ label }) => label))].join(" ; "),
     weight: WEIGHTS.findLast((weight) => all.some((effects) => effects.weight === weight)),
+    place: (told[0] ?? all[0])?.place,
     reads: all.flatMap(({ reads = [] }) => reads),
     changes: all.flatMap(({ changes = [] }) => changes),
     removes: all.flatMap(({ removes = [] }) => removes),
@@ -138,32 +143,21 @@ const tidy = (paths: readonly string[] = []): string[] => [...new Set(paths)].sl
 
 export function describeCall({ id, name, input }: CallPart, seq: number, profiles: readonly Profile[]): Call {
   const inner = typeof input === "string" && !input.startsWith("***") ? callsInScript(input) : [];
-  const {
-    label,
-    weight,
-    kind,
-    reads,
-    changes,
-    removes,
-    folder = "",
-    todos,
-    plan,
-  } = inner.length > 0
-    ? together(inner.map((call) => effectsOf(call.name, call.fields, profiles)))
-    : effectsOf(name, fieldsOf(input), profiles);
+  const effects =
+    inner.length > 0
+      ? together(inner.map((call) => effectsOf(call.name, call.fields, profiles)))
+      : effectsOf(name, fieldsOf(input), profiles);
   return {
+    ...effects,
     id,
     seq,
     name,
-    label: endsOf(safeLine(label), LONGEST_LABEL),
-    weight,
-    kind,
-    reads: tidy(reads),
-    changes: tidy(changes),
-    removes: tidy(removes),
-    folder: safeLine(folder),
-    todos,
-    plan,
+    label: endsOf(safeLine(effects.label), LONGEST_LABEL),
+    reads: tidy(effects.reads),
+    changes: tidy(effects.changes),
+    removes: tidy(effects.removes),
+    folder: safeLine(effects.folder ?? ""),
+    place: safeLine(effects.place ?? ""),
   };
 }
 

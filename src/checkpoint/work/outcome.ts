@@ -10,20 +10,32 @@ import { type Call, safeLine } from "./calls.ts";
 export interface Outcome {
   /** The format, the harness or the exit code says so. False doesn't mean that it worked. */
   readonly failed: boolean;
-  /** An exit code or the harness says that it worked. */
-  readonly worked: boolean;
+  /** What to show beside the files that the call changes, unless an exit code or the harness vouches for that. */
+  doubt(): string | undefined;
   /** The start of the result on one line, after any verdict in brackets. Most results are never shown. */
   gist(): string;
   /** Its two ends, without what the harness put around it. */
   readonly output: string;
 }
 
-const LONGEST_GIST = { ask: 700, agent: 500, other: 280 };
+const LONGEST_GIST = { ask: 700, agent: 500, action: 400, other: 280 };
 /** Where a shell tool puts the exit code: before the output or after it. */
 const EXIT_CODE =
   /^(?:<returncode>|\(?(?:Exit code:?|(?:Process|Command) exited with code) )(-?\d+)(?:<\/returncode>|\))?$|"(?:exit_?code|returncode)": ?(-?\d+)/im;
 const COMMIT = /^\[\S{1,120} (?:\(root-commit\) )?[\da-f]{7,40}\]/m;
+/** An exit code speaks only for a command's last part, but a shell and its file tools sign their errors. */
+const COMPLAINT = /^(?:\/\S{0,80}\/)?(?:rm|mv|cp|sed|tee|(?:ba|da|z)?sh)(?::\d+)?: .+/m;
 const JSON_OUTPUT = /^\{"output":"([\s\S]*)","metadata":\{[^{}]*\}\}$/;
+
+/** A command says at its end how it went, and so may an action that first repeats its request. */
+function shortened(line: string, { kind, weight }: Call, isShell: boolean): string {
+  if (isShell) return endsOf(line, LONGEST_GIST.other);
+  if (kind === "ask" || kind === "agent") return startOf(line, LONGEST_GIST[kind]);
+  return weight === "action" ? endsOf(line, LONGEST_GIST.action) : startOf(line, LONGEST_GIST.other);
+}
+
+/** Whether a result that is held opens with the verdict that its call failed. */
+export const isFailure = (result: string): boolean => /^\[(?:exit code (?!0\])|error\]|refused\])/.test(result);
 
 export function outcomeOf({ text, isError }: ResultPart, call: Call, profiles: readonly Profile[]): Outcome {
   const plain = profiles.find(({ plainResult }) => plainResult)?.plainResult?.(text) ?? text;
@@ -35,21 +47,26 @@ export function outcomeOf({ text, isError }: ResultPart, call: Call, profiles: r
   let output = printed === undefined ? ends.replace(status?.[0] ?? "", "") : unescaped(printed);
   for (const { envelope } of profiles) if (envelope) output = output.replace(envelope, "");
   if (profiles.some(({ refusal }) => refusal?.test(text)))
-    return { failed: true, worked: false, gist: () => "[refused]", output: "" };
+    return { failed: true, doubt: () => undefined, gist: () => "[refused]", output: "" };
 
   const verdict = status && code !== 0 ? `[exit code ${code}]` : isError ? "[error]" : "";
   function gistOf(): string {
     // What hooks print ahead of a commit would hide its hash.
     const start = isShell && !verdict ? Math.max(output.search(COMMIT), 0) : 0;
     const line = safeLine(output.slice(start).replace(/^<\/?output>$/gm, ""));
-    const limit = LONGEST_GIST[call.kind === "ask" || call.kind === "agent" ? call.kind : "other"];
-    // A command says at its end how it went.
-    const shown = isShell ? endsOf(line, limit) : startOf(line, limit);
-    return `${verdict} ${shown}`.trim() || (status ? "[exit code 0]" : "[no output]");
+    return `${verdict} ${shortened(line, call, isShell)}`.trim() || (status ? "[exit code 0]" : "[no output]");
   }
-  // A harness reports it when a command of its own shell fails.
-  const worked =
-    status !== null || kindOfTool(profiles, call.name) === "shell" || profiles.some(({ saved }) => saved?.test(output));
-  let gist: string | undefined;
-  return { failed: verdict !== "", worked: worked && verdict === "", gist: () => (gist ??= gistOf()), output };
+  function doubt(): string | undefined {
+    const complaint = isShell ? COMPLAINT.exec(output)?.[0] : undefined;
+    if (complaint) return safeLine(complaint);
+    // A harness reports it when a command of its own shell fails.
+    const isVouchedFor =
+      status !== null ||
+      kindOfTool(profiles, call.name) === "shell" ||
+      profiles.some(({ saved }) => saved?.test(output));
+    return isVouchedFor ? undefined : gist();
+  }
+  let held: string | undefined;
+  const gist = (): string => (held ??= gistOf());
+  return { failed: verdict !== "", doubt, gist, output };
 }

@@ -16,8 +16,11 @@ const FIRST_CAPTIONS = {
 
 function readAction(entry: string): Action {
   const { seq, text } = readLine(entry);
-  const [label = "", ...result] = text.split(ARROW);
-  return { seq, text: label, weight: "action", result: result.join(ARROW) || "[result not recorded]" };
+  const [call = "", ...rest] = text.split(ARROW);
+  const [, place, label = ""] = /^(?:cd (\S+) && )?(.*)$/s.exec(call) ?? [];
+  const [, runs, result] = /^(?:\[last of (\d{1,9}) runs\] )?(.*)$/s.exec(rest.join(ARROW)) ?? [];
+  const action = { seq, text: label, weight: "action", result: result || "[result not recorded]" } as const;
+  return { ...action, ...(place && { place }), ...(runs && { runs: Number(runs) }) };
 }
 
 function readFiles(entry: string, touch: Touch): FileEntry[] {
@@ -75,18 +78,18 @@ export function parseWork(sections: readonly Section[]): Work {
       return { seq, handle, text: label.join(": "), weight: weightOfLabel(label.join(": ")) };
     });
   const folder = after(CAPTIONS.folder);
+  const inFolder = (path: string): string => path.replace(/^\.(?=\/)/, () => folder ?? ".");
   const filesIn = (touch: Touch): FileEntry[] =>
-    readList(CAPTIONS[touch], lines).flatMap((entry) =>
-      readFiles(
-        entry.replace(/^\.(?=\/)/, () => folder ?? "."),
-        touch,
-      ),
-    );
+    readList(CAPTIONS[touch], lines).flatMap((entry) => readFiles(inFolder(entry), touch));
   return {
     pending: [],
     actions: readList(CAPTIONS.actions, lines)
       .map(readAction)
-      .map((action) => ({ ...action, weight: weightOfLabel(action.text) })),
+      .map((action) => ({
+        ...action,
+        weight: weightOfLabel(action.text),
+        place: action.place && inFolder(action.place),
+      })),
     jobs,
     todos: readList(CAPTIONS.todos, lines).map(readLine),
     plan: readPlan(all.slice(planAt)),

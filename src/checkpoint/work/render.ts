@@ -28,25 +28,25 @@ const RESULT_LENGTHS = [700, 120, 50];
 const MOST_SHOWN = { command: 14, lookup: 20, read: 40 };
 const LATEST_ACTIONS = 8;
 const PLAN_SHARE = 0.7;
-/** Files in a working folder of this length are given from there. */
+/** Paths in a working folder of this length are given from there. */
 const LONG_FOLDER = 16;
 const IN_TAIL = -1;
+
+function fromFolder(path: string, folder = ""): string {
+  return folder.length >= LONG_FOLDER && path.startsWith(`${folder}/`) ? `.${path.slice(folder.length)}` : path;
+}
 
 /** The work behind the cut, as it stands at the end of the tail. */
 function settled(work: Work, { tail, attribution }: WorkOptions): Work {
   const later = attribute(attribution, tail).messages.map((message) => ({ ...message, seq: IN_TAIL }));
   const now = updateWork(work, later);
-  const { folder = "" } = work;
   const isBehind = ({ seq }: { seq: number }): boolean => seq !== IN_TAIL;
   const unanswered = now.pending
     .filter(({ weight }) => weight === "action")
     .map(({ seq, label, weight }): Action => ({ seq, text: label, weight, result: NO_RESULT }));
-  const inFolder = (path: string): boolean => folder.length >= LONG_FOLDER && path.startsWith(`${folder}/`);
   return {
     ...work,
-    files: work.files.map((file) =>
-      inFolder(file.path) ? { ...file, path: `.${file.path.slice(folder.length)}` } : file,
-    ),
+    files: work.files.map((file) => ({ ...file, path: fromFolder(file.path, work.folder) })),
     actions: [...now.actions, ...unanswered].filter(isBehind),
     jobs: now.jobs.filter(isBehind),
     todos: now.todos.filter((todo) => isBehind(todo) && !CLOSED.test(todo.text)),
@@ -111,14 +111,14 @@ function write(work: Work, shown: ReadonlySet<Entry>, resultLength: number, iden
     return [CAPTIONS[name], ...lines(entries).map((line) => `- ${line}`), `(${unlisted} more not listed)`];
   }
   const plain = (text: string): string => (identifiers ? text : withoutIdentifiers(text));
-  const call = ({ seq, text, result, weight }: Action): string => {
+  const call = ({ seq, text, result, weight, place, runs }: Action): string => {
     const length = weight === "action" ? resultLength : Math.min(resultLength, 160);
     // A result that still has its end keeps some of it, since that is where a command says how it went.
     const shorten = (length < 100 && weight !== "command") || result.endsWith("…") ? startOf : endsOf;
-    return writeLine({
-      seq,
-      text: plain(text.replaceAll(ARROW, " -> ") + ARROW + shorten(result, length)),
-    });
+    const entered = place && place !== work.folder ? `cd ${fromFolder(place, work.folder)} && ` : "";
+    const label = (entered + text).replaceAll(ARROW, " -> ");
+    const count = runs ? `[last of ${runs} runs] ` : "";
+    return writeLine({ seq, text: plain(label + ARROW + count + shorten(result, length)) });
   };
   const touched = (touch: Touch): FileEntry[] => work.files.filter((file) => file.touch === touch);
   const edited = (files: FileEntry[]): string[] =>

@@ -10,13 +10,15 @@ export interface ShellEffects {
   readonly lasting: boolean;
   /** Every program in it is known to change nothing. */
   readonly onlyReads: boolean;
-  /** The folder that it ends in, or "" if it names none. */
+  /** The folders in which its essence begins and ends, or "" if it names none. */
+  readonly place: string;
   readonly folder: string;
 }
 
 const TOKEN = /"(?:[^"\\]|\\.)*"|'[^']*'|&&|\|\||\d?>>?&?|[;|\n]|[^\s"';|&>]+/gs;
 const SEPARATOR = /^(?:&&|\|\||[;|\n])$/;
 const PATH = /^[^-$*<>{}()=|\\\n][^$*<>{}()=|\\\n]{0,240}\.[A-Za-z]\w{0,7}$/;
+const LEADING_CD = /^(?:#.*\n)*(?:cd (\S{1,240}) && )?/;
 const READERS = /^(?:cat|head|tail|nl|sed|less|bat|awk|grep|rg|jq)$/;
 const TAKES_PATTERN = /^(?:sed|awk|grep|rg|jq|perl)$/;
 const LOOKS =
@@ -47,11 +49,20 @@ function simpleCommands(command: string): string[][] {
   return commands;
 }
 
+export const isFileName = (path: string): boolean => /\.[A-Za-z]\w{0,7}$/.test(path);
+
 export const isAbsolute = (path: string): boolean => /^(?:[/~]|[A-Za-z]:)/.test(path);
 
 export function resolvePath(folder: string, path: string): string {
   const slashed = path.replaceAll("\\", "/");
   return isAbsolute(slashed) ? slashed : posix.join(folder, slashed);
+}
+
+/** Where the operands of `mv` or `cp` end up. */
+function destinations(operands: readonly string[]): string[] {
+  const target = operands.at(-1) ?? "";
+  const isFolder = operands.length > 2 || /(?:^|\/)\.{0,2}$/.test(target);
+  return isFolder ? operands.slice(0, -1).map((source) => posix.join(target, posix.basename(source))) : [target];
 }
 
 /** A reading of the common idioms, not a shell: what it doesn't recognise touches no file. */
@@ -74,9 +85,9 @@ export function shellEffects(command: string, workingFolder: string): ShellEffec
     if (program === "cd") folder = resolvePath(folder, rest[0] ?? "").slice(0, 240);
     else if (inPlace || program === "tee") changes.push(...files);
     else if (program === "rm" && !leavesFiles) removes.push(...files);
-    else if (program === "mv" && !leavesFiles) {
-      removes.push(...paths(operands.slice(0, -1)));
-      changes.push(...paths(operands.slice(-1)));
+    else if (/^(?:mv|cp)$/.test(program) && !leavesFiles) {
+      if (program === "mv") removes.push(...paths(operands.slice(0, -1)));
+      changes.push(...paths(destinations(operands)));
     } else if (READERS.test(program)) reads.push(...files);
     changes.push(...paths(rest.filter((_, index) => /^>>?$/.test(words[index] ?? ""))));
     const line = words.join(" ").slice(0, 1_000).replace(LEAD, "");
@@ -85,8 +96,11 @@ export function shellEffects(command: string, workingFolder: string): ShellEffec
     onlyReads &&= LOOKS.test(line) && !inPlace && !redirects;
   }
   const essence = command
-    .replace(/^(?:#.*\n)*(?:cd \S+ && )?(?:git add [^&\n]{1,400}&& )?/, "")
+    .replace(LEADING_CD, "")
+    .replace(/^git add [^&\n]{1,400}&& /, "")
     .replace(/ 2>(?:&1|\/dev\/null)| \| (?:head|tail)(?: -n)?(?: -?\d+)?(?= *$| [&;|])/g, "")
     .replace(/"\$\(cat <<'?EOF'?\n(.*)\n[\s\S]{0,4000}?\bEOF\n\)"/, '"$1"');
-  return { essence, reads, changes, removes, lasting, onlyReads, folder };
+  const entered = LEADING_CD.exec(command)?.[1];
+  const place = entered ? resolvePath(workingFolder, entered) : workingFolder;
+  return { essence, reads, changes, removes, lasting, onlyReads, place, folder };
 }

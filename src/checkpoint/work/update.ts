@@ -6,7 +6,7 @@ import { redact } from "../../secrets/redact.ts";
 import { startOf } from "../excerpt.ts";
 import { isId, URL_PATTERN } from "../identifiers.ts";
 import { type Call, describeCall, safeLine } from "./calls.ts";
-import { type Outcome, outcomeOf } from "./outcome.ts";
+import { isFailure, type Outcome, outcomeOf } from "./outcome.ts";
 import { isAbsolute } from "./shell.ts";
 import type { Action, FileEntry, Job, Touch, Work } from "./work.ts";
 
@@ -21,15 +21,32 @@ function drop(work: Draft, list: keyof Work["dropped"]): void {
   work.dropped = { ...work.dropped, [list]: (work.dropped[list] ?? 0) + 1 };
 }
 
-/** A call that is run again has a newer result, so the earlier one goes, unless doing it twice may matter. */
-function withoutAttempts(actions: readonly Action[], label: string): Action[] {
-  const attempts = [label, ...label.split(" && ")];
-  return actions.filter(({ text, weight }) => weight === "action" || !attempts.includes(text));
+type Attempt = Pick<Call, "seq" | "label" | "weight" | "place">;
+
+/** A command that names no folder may have run in any. */
+const mayBeSame = (one = "", other = ""): boolean =>
+  !one || !other || `/${one}`.endsWith(`/${other}`) || `/${other}`.endsWith(`/${one}`);
+
+/** The earlier runs of a call, for which it has a newer result. Those stay where doing it twice may matter. */
+function attemptsAt(actions: readonly Action[], { label, place }: Attempt): Action[] {
+  const labels = [label, ...label.split(" && ")];
+  return actions.filter(
+    (action) => action.weight !== "action" && labels.includes(action.text) && mayBeSame(action.place, place),
+  );
 }
 
-function addAction(work: Draft, { seq, label, weight }: Pick<Call, "seq" | "label" | "weight">, result: string): void {
-  const all = withoutAttempts(work.actions, label);
-  all.push({ seq, text: label, weight, result });
+function dropAttempts(work: Draft, call: Attempt): void {
+  const attempts = attemptsAt(work.actions, call);
+  if (attempts.length > 0) work.actions = work.actions.filter((action) => !attempts.includes(action));
+}
+
+function addAction(work: Draft, call: Attempt, result: string): void {
+  const { seq, label, weight, place } = call;
+  // A run that fails doesn't undo one that went through.
+  const attempts = attemptsAt(work.actions, call).filter((action) => !isFailure(result) || isFailure(action.result));
+  const runs = attempts.reduce((sum, action) => sum + (action.text === label ? (action.runs ?? 1) : 0), 1);
+  const all = work.actions.filter((action) => !attempts.includes(action));
+  all.push({ seq, text: label, weight, result, ...(place && { place }), ...(runs > 1 && { runs }) });
   const least = all.length > MOST.actions ? (all.find((action) => action.weight !== "action") ?? all[0]) : undefined;
   if (least) drop(work, "actions");
   work.actions = least ? all.toSpliced(all.indexOf(least), 1) : all;
@@ -72,11 +89,11 @@ function followJobs(work: Draft, call: Call, text: string, { gist }: Outcome, pr
     const weight = call.weight === "action" ? call.weight : "command";
     const all: Job[] = [
       ...work.jobs.filter((job) => job.handle !== handle),
-      { seq: call.seq, text: call.label, handle, weight },
+      { seq: call.seq, text: call.label, handle, weight, place: call.place },
     ];
     if (all.length > MOST.jobs) drop(work, "jobs");
     work.jobs = all.slice(-MOST.jobs);
-    work.actions = withoutAttempts(work.actions, call.label);
+    dropAttempts(work, call);
   }
   return (
     handle !== undefined ||
@@ -114,14 +131,12 @@ function addIds(work: Draft, call: Call, { output, gist }: Outcome): void {
     work.ids = [...work.ids.filter((line) => line.text !== text), { seq: call.seq, text }].slice(-MOST.ids);
 }
 
-function addEffects(work: Draft, call: Call, { worked, gist, output }: Outcome): void {
-  const evidence = (): string | undefined => (worked ? undefined : startOf(gist(), 100));
+function addEffects(work: Draft, call: Call, { doubt, output }: Outcome): void {
+  const evidence = (): string => startOf(doubt() ?? "", 100);
   for (const path of call.reads ?? []) addFile(work, path, "read");
   for (const path of call.removes ?? []) addFile(work, path, "removed", evidence());
   for (const path of call.changes ?? []) addFile(work, path, "changed", evidence());
   if (call.folder && isAbsolute(call.folder)) work.folder = call.folder;
-  if (call.kind === "shell" && /\bgit /.test(call.label))
-    work.branch = [...output.matchAll(BRANCH)].at(-1)?.[1] ?? work.branch;
   if (call.kind === "task") editTodos(work, call, output);
   if (!call.todos) return;
   work.todos = call.todos.map((text) => ({ seq: call.seq, text }));
@@ -132,16 +147,18 @@ function addResult(work: Draft, call: Call, result: ResultPart, profiles: readon
   work.pending = work.pending.filter((other) => other !== call);
   const isAboutJob = work.jobs.some(({ handle }) => call.label.includes(`=${handle}`));
   const outcome = outcomeOf(result, isAboutJob ? { ...call, kind: "shell" } : call, profiles);
+  if (call.kind === "shell" && /\bgit /.test(call.label))
+    work.branch = [...outcome.output.matchAll(BRANCH)].at(-1)?.[1] ?? work.branch;
   if (followJobs(work, call, result.text, outcome, profiles)) return;
   const edits = (call.changes?.length ?? 0) + (call.removes?.length ?? 0) > 0;
   if (call.kind === "plan" && profiles.some(({ approval }) => approval?.test(result.text))) {
     const text = /\n#+ Approved Plan[^\n]*\n([\s\S]{1,24000})/.exec(result.text)?.[1];
     work.plan = { seq: call.seq, text: (text ? redact(text).trim() : call.plan) || outcome.gist() };
-    work.actions = withoutAttempts(work.actions, call.label);
+    dropAttempts(work, call);
   } else if (call.weight === "lookup" && outcome.failed) return;
   else if (call.weight !== "read") addAction(work, call, outcome.gist());
   else if (edits && outcome.failed) addAction(work, { ...call, weight: "lookup" }, outcome.gist());
-  else if (edits) work.actions = withoutAttempts(work.actions, call.label);
+  else if (edits) dropAttempts(work, call);
   if (outcome.failed) return;
   addEffects(work, call, outcome);
   addIds(work, call, outcome);

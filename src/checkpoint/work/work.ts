@@ -5,11 +5,15 @@ import type { Call, Weight } from "./calls.ts";
 export interface Action extends Line {
   readonly weight: Weight;
   readonly result: string;
+  readonly place?: Call["place"];
+  /** How many runs of the call it stands for, if it is the last of several. */
+  readonly runs?: number;
 }
 
 /** Work that went on after its call had returned. Its text is that call's label. */
 export interface Job extends Line {
   readonly handle: string;
+  readonly place?: Call["place"];
   readonly weight: Weight;
 }
 
