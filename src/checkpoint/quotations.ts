@@ -1,12 +1,15 @@
 import { fence, readFenced } from "./fence.ts";
 import type { Section } from "./sections.ts";
 
+export const GAP = "[…]";
+
 /** What stands before each kind of quoted text. A gap is the mark alone. */
 const MARKS = {
-  gap: "[…]",
+  gap: GAP,
   pasted: "[pasted]",
   attached: "[attached]",
   answered: "[in answer to]",
+  under: "[listed under]",
   typed: "",
 } as const;
 const KINDS = Object.keys(MARKS) as (keyof typeof MARKS)[];

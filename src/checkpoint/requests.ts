@@ -5,10 +5,9 @@ import { shownProse } from "./replies.ts";
 /** A message that the assistant owes a closing reply. */
 interface Request {
   readonly seq: number;
-  /** The assistant has called a tool for it. */
-  readonly isBegun?: boolean;
-  /** A question, whose answer finishes no other work. */
-  readonly isAside?: boolean;
+  /** How often the assistant has called tools for it. */
+  readonly steps?: number;
+  readonly isQuestion?: boolean;
   /** A harness sent it. */
   readonly isNotice?: boolean;
 }
@@ -23,8 +22,14 @@ export interface Requests {
 export const NO_REQUESTS: Requests = { open: [], closed: [] };
 
 const MOST_OPEN = 4;
+/** People ask for work in the form of a question too, and that shows in how much it takes. */
+const MOST_ASIDE_STEPS = 3;
 
 export const isQuestion = (text: string): boolean => /[?？؟]\W{0,4}$/.test(text.slice(-8).trimEnd());
+
+/** Its answer finishes no other work. */
+const isAside = (request: Request | undefined): boolean =>
+  Boolean(request?.isQuestion) && (request?.steps ?? 0) <= MOST_ASIDE_STEPS;
 
 /** Whether the user wrote in this message, or only sent a file. */
 export function isRequest(message: Message): boolean {
@@ -33,18 +38,19 @@ export function isRequest(message: Message): boolean {
 }
 
 function afterWork({ open, closed }: Requests): Requests {
-  const resumesEarlier = open.length > 0 && closed.at(-1)?.isAside;
+  const resumesEarlier = open.length > 0 && isAside(closed.at(-1));
   const waiting = closed.length === 0 || resumesEarlier ? open : closed;
   const last = waiting.findLast(({ isNotice }) => !isNotice);
-  return { open: waiting.map((request) => (request === last ? { ...request, isBegun: true } : request)), closed: [] };
+  const steps = (last?.steps ?? 0) + 1;
+  return { open: waiting.map((request) => (request === last ? { ...request, steps } : request)), closed: [] };
 }
 
 /** A reply closes the latest request, and those that it interrupted only if it ends work that was more than an aside. */
 function afterReply({ open }: Requests, isSilent: boolean): Requests {
   const asked = isSilent ? open : open.filter(({ isNotice }) => !isNotice);
   const last = asked.at(-1);
-  const endsWork = last?.isBegun && !last.isAside && !isSilent;
-  return { open: endsWork ? [] : asked.slice(0, -1).filter(({ isBegun }) => isBegun), closed: open };
+  const endsWork = last?.steps && !isAside(last) && !isSilent;
+  return { open: endsWork ? [] : asked.slice(0, -1).filter(({ steps }) => steps), closed: open };
 }
 
 export function withMessage(requests: Requests, message: Message): Requests {
@@ -54,7 +60,7 @@ export function withMessage(requests: Requests, message: Message): Requests {
   const isAsked = isRequest(message);
   const hasProse = proseOf(message).trim() !== "";
   if (isAsked || (role === "user" && hasProse)) {
-    const request = isAsked ? { seq, isAside: isQuestion(typedText(message)) } : { seq, isNotice: true };
+    const request = isAsked ? { seq, isQuestion: isQuestion(typedText(message)) } : { seq, isNotice: true };
     const open = [...requests.open.filter(({ isNotice }) => !isNotice), request];
     return { open: open.filter((_, at) => at === 0 || at > open.length - MOST_OPEN), closed: [] };
   }

@@ -19,6 +19,8 @@ export interface Provenance {
   readonly day?: string;
   /** The assistant's words that they answer. */
   readonly answers?: string;
+  /** The line that introduces the list in which they stand. */
+  readonly under?: string;
   /** The message whose words they correct or take back. */
   readonly replaces?: number;
 }
@@ -30,13 +32,15 @@ export interface Quote {
   readonly kept: Provenance;
   /** Earlier words that no longer hold because of these. */
   readonly lifts?: readonly Quote[];
+  /** Of sentences that are lifted, the words that are, if the rest goes on holding. */
+  readonly part?: string;
 }
 
 export interface PinList {
   readonly pins: readonly Pin[];
   readonly nextId: number;
   /** Kept words that held until that message, which for unpinned ones is their own. They are not kept again. */
-  readonly lifted?: readonly (Pin & { readonly until: number })[];
+  readonly lifted?: readonly (Pin & Pick<Quote, "part"> & { readonly until: number })[];
 }
 
 /** What the model calls behind a narrative cost. */

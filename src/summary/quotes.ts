@@ -18,6 +18,10 @@ export interface Evidence {
 
 const MOST_CLAIMS = 200;
 const LONGEST_QUOTE = 1_200;
+const LONGEST_LEAD_IN = 200;
+const LIST_ITEM = /^\s*(?:[-*•–]|\d{1,2}[.)、])\s?/;
+const WORD_EDGE = /((?![’'])[\s\p{P}\p{S}\u0e00-\u0e7f\u3040-\u9fff])/u;
+const ELLIPSIS = /\[?(?:\.{3}|…)\]?/;
 const BLOCK = /^[ \t]*<keep>([\s\S]*?)(<\/keep>|(?=^[ \t]*<memory>)|(?![\s\S]))/gim;
 const LINE = /^[ \t*-]*(KEEP|REPLACES|ANSWERS)\**:\**(.*)$/gm;
 
@@ -60,33 +64,55 @@ function searchable(evidence: Evidence): Searchable {
   return { ...evidence, pieces, keys, key: ` ${keys.join("")}` };
 }
 
-/** The whole sentences that hold these words, so that a quote can't shed a "never" or an "unless". */
-function quoteFrom({ said, pieces, keys, key }: Searchable, wanted: string): Quote | undefined {
-  const start = wanted ? key.indexOf(` ${wanted}`) : -1;
-  if (start < 0) return undefined;
+/** Those of a text's parts in which the words stand. `keys` has one for each part. */
+function holding<T>(parts: readonly T[], keys: readonly string[], wanted: string): T[] {
+  const start = ` ${keys.join("")}`.indexOf(` ${wanted}`);
   let end = 0;
-  const touched = pieces.filter((_, index) => {
+  return parts.filter((_, index) => {
     const from = end;
     end += keys[index]?.length ?? 0;
-    return end > start && from < start + wanted.length;
+    return start >= 0 && end > start && from < start + wanted.length;
   });
+}
+
+/** The line that ends in a colon above a list's item. Without it, "force-push to main" may say the opposite. */
+function leadInOf(pieces: readonly Piece[], first: Piece): string | undefined {
+  const before = pieces.slice(0, pieces.indexOf(first) + 1).map(({ text }) => text);
+  const lines = before.join("").trimEnd().split("\n");
+  const above = lines.findLast((line) => line.trim() !== "" && !LIST_ITEM.test(line))?.trim() ?? "";
+  const isLeadIn = LIST_ITEM.test(lines.at(-1) ?? "") && /[:：]\**$/.test(above) && above.length <= LONGEST_LEAD_IN;
+  return isLeadIn ? above : undefined;
+}
+
+/** The whole sentences that hold these words, so that a quote can't shed a "never" or an "unless". */
+function quoteFrom({ said, pieces, keys }: Searchable, wanted: string): Quote | undefined {
+  const touched = holding(pieces, keys, wanted);
   const text = touched.reduce((joined, piece) => joined + piece.text, "").trim();
+  if (!touched[0] || text.length > LONGEST_QUOTE) return undefined;
   const { seq, sender, day } = said;
-  return text.length <= LONGEST_QUOTE ? { seq, text, kept: { sender, day } } : undefined;
+  return { seq, text, kept: { sender, day, under: leadInOf(pieces, touched[0]) } };
+}
+
+/** A correction of one clause must not take the rest of its sentence along. */
+function withPart(old: Quote, words: string): Quote {
+  const [wanted = ""] = keysIn(words);
+  if (ELLIPSIS.test(words) || wanted === keyOf(old.text)) return old;
+  const parts = old.text.split(WORD_EDGE);
+  const part = holding(parts, parts.map(keyOf), wanted).join("");
+  return part ? { ...old, part } : old;
 }
 
 /** Models copy the number that stands before a quotation, and skip with an ellipsis. */
 function keysIn(words: string): string[] {
   const bare = words.replace(/^\s*#\d+(?: <[^>]*>)?(?: \([^)]*\))? (?=["«])/, "");
-  return redact(bare)
-    .split(/\[?(?:\.{3}|…)\]?/)
-    .map(keyOf)
-    .filter(Boolean);
+  return redact(bare).split(ELLIPSIS).map(keyOf).filter(Boolean);
 }
 
 /** The claims that are true, in the user's own spelling. `evidence` is oldest first; the latest match counts. */
 export function verifyClaims(claims: readonly Claim[], evidence: readonly Evidence[]): Quote[] {
   const sources = claims.length > 0 ? evidence.map(searchable) : [];
+  // A checkpoint that was read back is all that says which of its words were taken back.
+  const standing = sources.filter(({ said }) => !said.changedBy);
   const find = (words: string, among: readonly Searchable[]): Quote[][] => {
     const keys = keysIn(words);
     const holders = among.filter((source) => keys.every((key) => source.key.includes(` ${key}`)));
@@ -99,10 +125,16 @@ export function verifyClaims(claims: readonly Claim[], evidence: readonly Eviden
     const question = keyOf(answers);
     const answering = question ? sources.filter(({ after = "" }) => keyOf(after).includes(question)) : [];
     const answer = find(words, answering).at(-1);
-    const quotes = answer ?? find(words, sources).at(-1) ?? [];
-    return quotes.flatMap((quote) => {
+    // Several people may each have said it.
+    const bySender = new Map(find(words, standing).map((quotes) => [quotes[0]?.kept.sender, quotes]));
+    return (answer ?? [...bySender.values()].flat()).flatMap((quote) => {
       const earlier = sources.filter(({ said }) => said.seq < quote.seq);
-      const lifts = replaces.flatMap((old) => find(old, earlier).flat());
+      const own = earlier.filter(({ said }) => said.sender === quote.kept.sender);
+      const lifts = replaces.flatMap((old) => {
+        // Someone who takes their own words back doesn't take back another's that are the same.
+        const found = [own, earlier].map((among) => find(old, among).flat()).find(({ length }) => length > 0);
+        return found?.map((lifted) => withPart(lifted, old)) ?? [];
+      });
       if (!answer && lifts.length === 0 && isBare(quote.text)) return [];
       const asked = answer && redact(answers).trim().slice(0, LONGEST_QUOTE).toWellFormed();
       return { ...quote, kept: { ...quote.kept, answers: asked, replaces: lifts.at(-1)?.seq }, lifts };

@@ -74,6 +74,28 @@ describe("words that a model quotes", () => {
     expect(await listed()).toEqual(["Unless the choir is away, under no circumstances book the nave."]);
   });
 
+  test("keep the line that their list stands under, also when read back", async () => {
+    const { agent, compact, say } = await quoting();
+    await say("Hello.\nOff limits for the lodger:\n1. the cellar\n2. my study\n\nThe garden is shared.");
+    const lines = ['#1 "2. my study" [listed under] "Off limits for the lodger:"', '#1 "The garden is shared."'];
+    expect(keptIn(await compact(["KEEP: my study", "KEEP: The garden is shared."])).match(/^#.*/gm)).toEqual(lines);
+    const messages = [...(await agent.session.context()), ...exchange("And the attic?", prose(400))];
+    expect(keptIn((await compactMessages(messages, { window: 100_000 })).summary).match(/^#.*/gm)).toEqual(lines);
+  });
+
+  test("are kept for each who said them, and go only for the one who takes them back", async () => {
+    const { agent, compact } = await quoting();
+    const from = (name, content) => agent.session.append([{ role: "user", name, content }, exchange("")[1]]);
+    const held = async () => (await agent.session.pins()).map(({ kept, text }) => `${kept.sender}: ${text}`);
+    await from("ines", TEA);
+    await from("omar", TEA);
+    await compact([`KEEP: ${TEA}`]);
+    expect(await held()).toEqual([`ines: ${TEA}`, `omar: ${TEA}`]);
+    await from("ines", "I have come round to lapsang.");
+    await compact(["KEEP: I have come round to lapsang.", `REPLACES: ${TEA}`]);
+    expect(await held()).toEqual([`omar: ${TEA}`, "ines: I have come round to lapsang."]);
+  });
+
   test.each(["[3 June 2025] Ines: ", "[2025-06-03 09:15] ", "09:15:02 "])(
     "may follow the stamp %j, unless it is a log's",
     async (stamp) => {
@@ -137,6 +159,28 @@ describe("kept words", () => {
     const { text, compact, listed } = await corrected();
     expect(keptIn(text).match(/^#.*/gm)).toEqual([`#1 "${TEA}"`, `#5 (replaces #1) "${NEW}"`]);
     expect(text).toContain(`#1 (changed by #5) "${OLD}`);
+    await compact([`KEEP: ${OLD}`]);
+    expect(await listed()).toEqual([TEA, NEW]);
+  });
+
+  test.each([
+    ["before", 0],
+    ["after", 1],
+  ])("lose only the clause that is corrected, if they were quoted %s the correction", async (_, late) => {
+    const { compact, say, listed } = await quoting();
+    const both = "Parcels go to the boathouse, and nothing may be left with the neighbours.";
+    await say(both);
+    await compact(late ? [] : [`KEEP: ${both}`]);
+    await say(NEW);
+    await compact([`KEEP: ${NEW}`, "REPLACES: parcels go to the boathouse"]);
+    await compact(["KEEP: nothing may be left with the neighbours"]);
+    expect((await listed()).sort()).toEqual([NEW, "[…], and nothing may be left with the neighbours."]);
+  });
+
+  test("that were taken back don't return through a checkpoint that is read back", async () => {
+    const { text } = await corrected();
+    const { agent, compact, listed } = await quoting();
+    await agent.session.append(exchange(text));
     await compact([`KEEP: ${OLD}`]);
     expect(await listed()).toEqual([TEA, NEW]);
   });

@@ -23,6 +23,17 @@ describe("a task that was interrupted", () => {
     expect(openIn(await summaryOf([user(TASK), work(), ...between, ...between]))).toEqual([TASK]);
   });
 
+  test("is not passed off as still wanted when the user has spoken since", async () => {
+    const caution = "Later words may have withdrawn or replaced an open request.";
+    expect(await summaryOf([user(TASK), work(), user("Leave the drawers be."), reply("I will.")])).toContain(caution);
+    expect(await summaryOf([user(TASK), work(), work()])).not.toContain(caution);
+  });
+
+  test("is closed by long work that was asked for as a question", async () => {
+    const steps = [user(TASK), work(), user("Could you sort them by year?"), work(), work(), work(), work()];
+    expect(openIn(await summaryOf([...steps, reply("Sorted.")]))).toEqual([]);
+  });
+
   test("is closed by the reply that ends the work", async () => {
     const steps = [user(TASK), work(), user("Is rhubarb a fruit?"), reply("No."), work(), reply("All catalogued.")];
     expect(openIn(await summaryOf(steps))).toEqual([]);

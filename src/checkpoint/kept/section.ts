@@ -8,9 +8,10 @@ export const KEPT_HEADING = "## What the user said that still holds";
 const LEGEND = "Exact words by message number. Keep to them; where two disagree, the later holds.";
 
 function quotationOf({ seq = 0, text, kept = {} }: Pin): Quotation {
-  const { sender, day, answers, replaces } = kept;
+  const { sender, day, answers, under, replaces } = kept;
   const answered = answers ? [{ kind: "answered", text: redact(answers) } as const] : [];
-  const spans = [{ kind: "typed", text: redact(text) } as const, ...answered];
+  const listed = under ? [{ kind: "under", text: redact(under) } as const] : [];
+  const spans = [{ kind: "typed", text: redact(text) } as const, ...answered, ...listed];
   return { seq, sender, day, label: replaces ? `replaces #${replaces}` : undefined, spans };
 }
 
@@ -31,9 +32,11 @@ export function renderKept(kept: readonly Pin[], room: Room): { text: string; sh
 
 export function readKept(sections: readonly Section[]): Quote[] {
   return readQuotations(sections.find(({ heading }) => heading === KEPT_HEADING)).map(
-    ({ seq = 0, sender, day, label, spans: [said, answered] }) => {
+    ({ seq = 0, sender, day, label, spans }) => {
+      const textOf = (kind: string): string | undefined => spans.find((span) => span.kind === kind)?.text;
       const replaces = label ? Number(label.replace(/\D/g, "")) : undefined;
-      return { seq, text: said?.text ?? "", kept: { sender, day, answers: answered?.text, replaces } };
+      const kept = { sender, day, answers: textOf("answered"), under: textOf("under"), replaces };
+      return { seq, text: textOf("typed") ?? "", kept };
     },
   );
 }

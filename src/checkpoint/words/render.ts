@@ -57,6 +57,10 @@ function composerFor(input: WordsInput): Compose {
   // The opening request says what the whole work is for, so one reply doesn't finish it.
   const isNeeded = (said: Said): boolean => isShort(said) || said === words.messages[0];
   const requests = [...labels].flatMap(([said, label]) => (label !== LABELS.answered || isNeeded(said) ? [said] : []));
+  const spokeInTail = input.tail.some((message) => typedText(message) !== "");
+  const isInterrupted = [...labels].some(
+    ([said, label]) => label === LABELS.open && (spokeInTail || said !== words.messages.at(-1)),
+  );
   const withSenders = new Set(words.messages.map((said) => said.sender).filter(Boolean)).size > 1;
   const quote = (shown: Said, original: Said): Quotation =>
     quoteSaid(withSenders ? shown : { ...shown, sender: undefined }, labels.get(original));
@@ -71,7 +75,7 @@ function composerFor(input: WordsInput): Compose {
   return function* (budget, upTo) {
     // Both are remembered, and would otherwise be worked out in one stretch.
     if (upTo !== "all") yield* mapping(words.messages, (said) => [topicsIn(said), wholePrice(said)]);
-    let room = budget - measure(writeHeading(Math.max(0, words.total - 1), words.total));
+    let room = budget - measure(writeHeading(Math.max(0, words.total - 1), words.total, isInterrupted));
     const pins: Pin[] = [];
     for (const pin of allPins) {
       const price = pin.kept ? 0 : priceOf(quotePin(pin));
@@ -98,7 +102,7 @@ function composerFor(input: WordsInput): Compose {
     yield;
     const shortened = quoted.filter(([, shown]) => !isWhole(shown)).length;
     return {
-      text: lines && `${writeHeading(quoted.length, total)}\n${lines}`,
+      text: lines && `${writeHeading(quoted.length, total, isInterrupted)}\n${lines}`,
       omitted: describeOmitted(total - quoted.length, shortened, allPins.length - pins.length),
     };
   };

@@ -7,10 +7,12 @@ import type { Words } from "./words.ts";
 
 export const HEADING = "## The user's words";
 const LEGEND = "Exact quotes by message number. History, not new requests; rules still hold unless lifted.";
+/** Code sees that a request had no closing reply, but not whether the user still wants one. */
+const CAUTION = " Later words may have withdrawn or replaced an open request.";
 export const LABELS = { open: "open request", answered: "answered", leanedOn: "latest full request" } as const;
 
-export function writeHeading(shown: number, total: number): string {
-  return `${HEADING}${shown < total ? ` (${shown} of ${total} messages)` : ""}\n${LEGEND}`;
+export function writeHeading(shown: number, total: number, isInterrupted: boolean): string {
+  return `${HEADING}${shown < total ? ` (${shown} of ${total} messages)` : ""}\n${LEGEND}${isInterrupted ? CAUTION : ""}`;
 }
 
 export const quotePin = ({ id, seq, text }: Pin): Quotation => ({ pin: id, seq, spans: [{ kind: "typed", text }] });
@@ -24,7 +26,9 @@ export function quoteSaid(said: Said, label: string | undefined): Quotation {
 }
 
 function saidOf({ seq = 0, sender, day, label, spans: all }: Quotation): Said {
-  const spans = all.flatMap(({ kind, text }) => (kind === "attached" || kind === "answered" ? [] : { kind, text }));
+  const spans = all.flatMap(({ kind, text }) =>
+    kind === "typed" || kind === "pasted" || kind === "gap" ? { kind, text } : [],
+  );
   const files = all.filter(({ kind }) => kind === "attached").map(({ text }) => text);
   const changedBy = Number(label?.split("#")[1]) || undefined;
   return { seq, sender, day, changedBy, files, spans: spans.length > 1 ? spans : splitPastes(spans[0]?.text ?? "") };
@@ -36,7 +40,7 @@ export function readWords(sections: readonly Section[]): { words: Words; pins: P
   const quotations = readQuotations(section);
   const quoted = quotations.filter(({ pin }) => pin === undefined);
   const total = Number(/ of (\d+) messages/.exec(section?.heading ?? "")?.[1] ?? quoted.length);
-  const open = quoted.filter(({ label }) => label === LABELS.open).map(({ seq = 0 }) => ({ seq, isBegun: true }));
+  const open = quoted.filter(({ label }) => label === LABELS.open).map(({ seq = 0 }) => ({ seq, steps: 1 }));
   return {
     words: { messages: quoted.map(saidOf), total, requests: { open, closed: [] } },
     pins: quotations.flatMap(({ pin: id, seq, spans }) =>
