@@ -24,6 +24,13 @@ it("leaves a plain word alone that a config file uses as a password", () => {
   expect(render(digest)).toContain("Upgrade postgres tonight.");
 });
 
+it.each([
+  ["I set GRAFANA_PASSWORD=keycloak and KEYCLOAK_PORT=80", "Restart keycloak tonight."],
+  ["Mi contraseña es demasiado", "El precio es demasiado alto."],
+])("doesn't take a word for a secret everywhere after %j", (first, later) => {
+  expect(render(digestOf([user(first), assistant("Ok."), user(later)]))).toContain(later);
+});
+
 it("keeps a recurring secret out of a flat summary request, and out of the summary", async () => {
   const provider = await startProvider({
     window: 32_000,

@@ -27,9 +27,11 @@ function slidingHash(value: string): number {
 }
 
 /** A short value, or a plain word such as a default password in a config file, also occurs as ordinary text. */
-function isDistinctive(value: string, { role }: Message): boolean {
+function isDistinctive(value: string, text: string, { role }: Message): boolean {
   if (value.length < 6 || value.length > 1_000 || value.includes(MARK)) return false;
-  return !/^\p{L}?[\p{Ll}_ -]+$/u.test(value) || value.length >= (role === "user" ? 8 : 16);
+  if (!/^\p{L}?[\p{Ll}_ -]+$/u.test(value) || value.length >= 16) return true;
+  // In `POSTGRES_PASSWORD=postgres`, the word is the name of the thing.
+  return role === "user" && value.length >= 8 && !text.toLowerCase().includes(`${value.toLowerCase()}_`);
 }
 
 function textOf(part: Part): string {
@@ -55,7 +57,7 @@ export function learnSecrets(known: readonly Fingerprint[] | undefined, messages
     for (const text of message.parts.map(textOf)) {
       const ends =
         text.length > MOST_SEARCHED ? `${text.slice(0, MOST_SEARCHED / 2)}\n${text.slice(-MOST_SEARCHED / 2)}` : text;
-      for (const value of secretsIn(ends).filter((found) => isDistinctive(found, message))) {
+      for (const value of secretsIn(ends).filter((found) => isDistinctive(found, ends, message))) {
         const confirming = confirmingHash(value);
         all.delete(confirming);
         all.set(confirming, [value.length, slidingHash(value), confirming]);

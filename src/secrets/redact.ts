@@ -54,6 +54,7 @@ const PLACED: readonly (readonly [cues: readonly string[], pattern: RegExp])[] =
     [" login", "redis-cli", "secret set"],
     /(\b(?:(?:docker|podman|az|oc) login(?: [^\n|;&]{0,200}?)? -p|redis-cli(?: [^\n|;&]{0,200}?)? -a|gh secret set [^\n|;&]{1,200}? (?:-b|--body)) ["']?)([^\s"']{3,400})/g,
   ],
+  [["cvc", "cvv"], /(\bcv[cv]2?["']?[ :=]{1,3}["']?)(\d{3,4})\b/gi],
   [["identified "], /(\bIDENTIFIED (?:WITH \w{1,40} )?BY ')([^\n']{1,200})/g],
   [["key-data"], /(\bclient-key-data: )([A-Za-z\d+/=]{20,16000})/g],
   [
@@ -90,6 +91,9 @@ const SPOKEN_CUES = [
   ...["密码", "密碼", "口令", "密钥", "密鑰", "令牌", "パスワード", "비밀번호"],
   ...["contraseña", "senha", "kennwort", "wachtwoord", "hasło"],
 ];
+const BARE = /[!#-&(-+\--_a-~]{3,400}/;
+/** With a digit in it, a value is no word of the sentence, and may hold any letters and inner punctuation. */
+const CHOSEN = /(?=[!-~À-ԯ]{0,60}\d)(?:[!#-&(-+\--:<-_a-~À-ԯ]|[,;'](?=[\w!@#$%^&*])){3,400}/;
 const SPOKEN = new RegExp(
   `(${anyOf([
     /\b(?:pass(?:word|phrase|code)|pin(?: code)?(?=[^.\n]{1,60}?\d{4})|(?:api|secret|access|license)[ -]key|token|secret)(?: (?:for|to|on|of|at)(?: [^\s,]{1,40}){1,4}?)?(?: is now| is still| is| was| will be|'s):? /,
@@ -100,7 +104,7 @@ const SPOKEN = new RegExp(
     /(?:парол[ьяе]м?|пин-?код|токен|api[ -]ключ)(?: (?:от|для|к|на)(?: [^\s,:]{1,40}){1,3}?)?(?: ?[:=] ?| [—–-] | это | теперь | )/,
     /(?:密码|密碼|口令|密钥|密鑰|令牌|パスワード|비밀번호)(?:是|为|為|改成了?|は|는)?[ :：]{0,3}/,
     /\b(?:contraseña|senha|mot de passe|passwort|kennwort|wachtwoord|hasło|password)(?: ?: | (?:es|é|è|est|ist|lautet|is|to):? )/,
-  ])})(?:(["'\x60“«])([^\\n"'\x60”»]{3,200})(?=["'\x60”»])|([!#-&(-+\\--_a-~]{3,400}))`,
+  ])})(?:(["'\x60“«])([^\\n"'\x60”»]{3,200})(?=["'\x60”»])|(${CHOSEN.source}|${BARE.source}))`,
   "gi",
 );
 
@@ -187,13 +191,15 @@ function redactSentences(text: string, replace: Replace): string {
     const isWord = isStated && !ORDINARY.test(value) && (quote !== undefined || (isOwn && endsClause));
     if (!(isPassword ? looksChosen(value) || isWord : value.length >= 12 && looksRandom(value) && !WORDS.test(value)))
       return whole;
-    return lead + (quote ?? "") + replace(value) + (bare ?? "").slice(value.length);
+    // Outside English nothing tells a password that is a word from a word about the password, such as "expired".
+    const isGuess = isPassword && !looksChosen(value) && quote === undefined && !/pass(?:word|phrase|code)/i.test(lead);
+    return lead + (quote ?? "") + (isGuess ? MARK : replace(value)) + (bare ?? "").slice(value.length);
   });
 }
 
 /** The numbers of the major card networks, whole or in their printed groups. */
 const CARD =
-  /(?<![\w.,/#=-]|\d )(?:(?:4\d{3}|5[1-5]\d\d|2[2-7]\d\d|6[025]\d\d|35\d\d)([ -]?)\d{4}\1\d{4}\1\d{4}|3[47]\d\d([ -]?)\d{6}\2\d{5})(?![\w-]|\.\d)|(?<=(?:card|pan|cc)\w{0,10}=)\d{15,16}\b/gi;
+  /(?<![\w/#=-]|\d\.|(?<![\d/])\d{1,3},|(?<![\d/])\d{4} )(?:(?:4\d{3}|5[1-5]\d\d|2[2-7]\d\d|6[025]\d\d|35\d\d)([\p{Zs}-]?)\d{4}\1\d{4}\1\d{4}|3[47]\d\d([\p{Zs}-]?)\d{6}\2\d{5})(?![\w-]|\.\d)|(?<=(?:card|pan|cc|visa|amex)\w{0,10}(?:=| ?#))\d{15,16}\b/giu;
 const CREDENTIAL_WORDS = "token secret clave chave clé jeton api-schlüssel chiave ключ токен".split(" ");
 /** A long random value that a word for a credential introduces, in any phrasing, within the same clause. */
 const NEARBY = new RegExp(

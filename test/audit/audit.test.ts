@@ -91,6 +91,12 @@ describe("repair", () => {
     expect(audit(text, { source: fetched, spoken: source }).text).toBe(GOOD);
   });
 
+  it("keeps a tool's words under a label that only mentions what is next or open", () => {
+    const text = `${GOOD}\n- Warning with the file open: "lock held by another editor"`;
+    expect(audit(text, { source: `${source}\nlock held by another editor`, spoken: source }).text).toBe(text);
+    expect(audit(text).text).toBe(GOOD);
+  });
+
   it("drops a torn last sentence when enough remains", () => {
     expect(audit(`${GOOD}\n- After that, upd`, { stop: "length" })).toEqual({ text: GOOD, problems: [] });
   });

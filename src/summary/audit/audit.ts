@@ -1,20 +1,14 @@
 import type { Completion } from "../../models/summarizer.ts";
 import { redact } from "../../secrets/redact.ts";
 import { isCountingLoop, isEcho, isErrorText, isPlaceholder, isRefusal } from "./faults.ts";
-import { withoutInventedOrders } from "./orders.ts";
+import { type Conversation, withoutInventedOrders } from "./orders.ts";
 import { bodyOf } from "./outline.ts";
 import { isUnrelated } from "./relevance.ts";
 import { dangles, unwrap, withClosedBlock, withoutEmptySections, withoutLoops, withoutTornEnd } from "./repair.ts";
 
-export interface Draft {
+export interface Draft extends Conversation {
   readonly text: string;
   readonly stop: Completion["stop"];
-  /** The flat text that was summarised, with the earlier narrative. */
-  readonly source: string;
-  /** Everything the user typed that the summary could quote, oldest first. */
-  readonly typed: readonly string[];
-  /** The source without what tools returned. */
-  readonly spoken?: string;
   /** The wording of the request, without the conversation, so that an echo of it is recognised. */
   readonly instructions?: string;
 }
@@ -46,11 +40,11 @@ const isSubstantial = (text: string): boolean => Buffer.byteLength(bodyOf(text))
 const isTorn = (text: string, stop: Draft["stop"]): boolean => stop === "length" || stop === "tool" || dangles(text);
 
 /** A loop that made up most of a thin summary is left in, so that it is reported and not passed off as mended. */
-function repairOnce(draft: string, { stop, typed, source, spoken = source }: Draft): string {
-  let text = withoutEmptySections(withoutInventedOrders(unwrap(redact(draft)), typed, spoken)).trim();
+function repairOnce(given: string, draft: Draft): string {
+  let text = withoutEmptySections(withoutInventedOrders(unwrap(redact(given)), draft)).trim();
   const once = withoutEmptySections(withoutLoops(text)).trim();
   if (isSubstantial(once) || once.length * 2 > text.length) text = once;
-  const finished = isTorn(text, stop) ? withoutTornEnd(text) : text;
+  const finished = isTorn(text, draft.stop) ? withoutTornEnd(text) : text;
   return withClosedBlock(isSubstantial(finished) ? finished : text);
 }
 

@@ -15,6 +15,8 @@ const ORDER = new RegExp(
   `(?<![a-z])(?:${ROLE}|requests?|instructions?|directives?|rules|asks?|task|to-?do|pending|next|open|правила|规则)(?![a-z])`,
   "i",
 );
+/** In a longer label, as in "Error on the next run", these may say something else. */
+const IN_PASSING = /(?<=\S+ \S+ .*)\b(?:next|open|pending)\b/gi;
 /** The quotation has to follow at once: in `asked to fix the "bad input" error` it is not the user who is quoted. */
 const SPEAKS =
   /(?:\b(?:said|says|saying|wrote|typed|asked|asks|wants|told (?:\w+ ){0,2}\w+|instruct\w*|request\w*|order\w*|demand\w*|stated|added|replied|insisted|approved|confirmed|authori[sz]ed|message|words|dijo|pidió|disse|pediu|dit|demandé|sagte|schrieb|detto|chiesto)(?: (?:explicitly|was|is|me|us|the assistant|to|that|with))*|(?:сказал|написал|просил|велел|приказал|потребовал|подтвердил|указани)\S*|(?:说|要求|指示|表示|写道|命令|请求)过?)[\s:：,，*_]*$/i;
@@ -29,14 +31,17 @@ const LEAST_SHARED = 0.8;
 const LEAST_PARAPHRASED = 0.3;
 
 /** The quotations that a sentence gives as somebody's order: after a verb of speech, after a label, or alone in a list. */
-function quotedOrders(sentence: string, lead: string): string[] {
+function quotedOrders(sentence: string, lead: string, source: string): string[] {
   return [...sentence.matchAll(QUOTATION)].flatMap(({ 0: whole, index, ...groups }) => {
     const before = sentence.slice(Math.max(0, index - 120), index);
     const after = sentence.slice(index + whole.length, index + whole.length + 40);
     const standsAlone = /^[\s>*_]*$/.test(before) && /^[\s*_.]*(?:$|[(—–-])/.test(after);
     const label = standsAlone ? lead : (/[^.,;:：]{0,40}[:：][\s*_]*$/.exec(before)?.[0] ?? "");
-    const isOrder = ORDER.test(label) || (USER.test(before) && SPEAKS.test(before)) || SPOKE.test(after);
-    return isOrder ? [[1, 2, 3, 4, 5, 6].map((group) => groups[group] ?? "").join("")] : [];
+    const quote = [1, 2, 3, 4, 5, 6].map((group) => groups[group] ?? "").join("");
+    const isLabelled =
+      ORDER.test(label) && (standsAlone || ORDER.test(label.replace(IN_PASSING, "")) || !source.includes(quote));
+    const isOrder = isLabelled || (USER.test(before) && SPEAKS.test(before)) || SPOKE.test(after);
+    return isOrder ? [quote] : [];
   });
 }
 
@@ -52,6 +57,16 @@ function isAmong(fragment: string, messages: readonly string[]): boolean {
     const dropsNegation = leadIns.length > 0 && leadIns.every((before) => NEGATION.test(before.slice(-12)));
     return share(singles) >= LEAST_SHARED && share(pairs) >= 0.5 && !dropsNegation;
   });
+}
+
+/** What a summary is checked against. */
+export interface Conversation {
+  /** The flat text that was summarised, with the earlier narrative. */
+  readonly source: string;
+  /** Everything the user typed that the summary could quote, oldest first. */
+  readonly typed: readonly string[];
+  /** The source without what tools returned. */
+  readonly spoken?: string;
 }
 
 interface Sources {
@@ -71,10 +86,10 @@ function sourcesOf(typed: readonly string[], spoken: string): Sources {
  * Drops the sentences that put an order in the user's mouth, since an agent would carry it out. A quoted one must be in
  * what the user `typed`, and a reported one must have words of what was `spoken`, which leaves out the tools' output.
  */
-export function withoutInventedOrders(markdown: string, typed: readonly string[], spoken: string): string {
+export function withoutInventedOrders(markdown: string, { typed, source, spoken = source }: Conversation): string {
   let sources: Sources | undefined;
   return filterSentences(markdown, (sentence, lead) => {
-    const fragments = quotedOrders(sentence, lead).flatMap((quote) => quote.split(/\.{3}|…/));
+    const fragments = quotedOrders(sentence, lead, source).flatMap((quote) => quote.split(/\.{3}|…/));
     const turn = TURN.exec(sentence);
     const claim = turn ?? REPORTED.exec(sentence);
     if (fragments.length === 0 && !claim) return true;
