@@ -9,7 +9,7 @@ import {
   type Spend,
 } from "../conversation/entry.ts";
 import type { Usage } from "../conversation/message.ts";
-import type { EntryFilter, NewEntry, Position, Store, StoredEntry } from "../store/store.ts";
+import type { EntryFilter, NewEntry, Position, SessionRecord, Store, StoredEntry } from "../store/store.ts";
 import type { Gauge } from "../tokens/gauge.ts";
 
 /** What shapes the view at one time. */
@@ -119,6 +119,16 @@ export interface LearnedWindow {
   readonly expires?: number;
 }
 
+/** What a client has stopped sending. It stays stored, for recall. */
+export interface Dropped {
+  /** The last such message, or 0. */
+  readonly through: number;
+  /** How many of the first messages it sends all the same, or did when it last left some out behind them. */
+  readonly opening?: number;
+  /** The end of a thread that the session left, and that its client may turn out to be on. */
+  readonly left?: Pick<SessionRecord, "head" | "createdAt">;
+}
+
 /** Every kind of entry in a session's log. These shapes are stored: a change to one needs a migration. */
 export interface EntryData {
   readonly checkpoint: Compaction;
@@ -129,8 +139,7 @@ export interface EntryData {
   readonly call: Call;
   readonly window: LearnedWindow;
   readonly spend: SideCalls;
-  /** The client no longer sends the messages up to this one. They stay stored, for recall. */
-  readonly dropped: { readonly through: number };
+  readonly dropped: Dropped;
   readonly flush: { readonly cycle: number; readonly through: number };
   /** Null withdraws the one before. */
   readonly draft: Draft | null;

@@ -1,11 +1,11 @@
 import type { Message } from "../conversation/message.ts";
 import { ThroughlineError } from "../error.ts";
-import { withoutThinking } from "../models/without-thinking.ts";
 import type { SessionRecord, Store } from "../store/store.ts";
 import { lastEntry, readEntries } from "./entries.ts";
-import { replyHash, saidIn } from "./hashes.ts";
+import { replyHash, replyIn } from "./hashes.ts";
 import type { History } from "./history.ts";
-import { isGenerated } from "./session-ids.ts";
+import { standsInPlace } from "./lone-reply.ts";
+import { isGenerated, isSuccessor, nextId } from "./session-ids.ts";
 import type { StoredLog } from "./stored-log.ts";
 
 /** Replies prove whose history this is once they come to so many characters. A greeting is shorter. */
@@ -20,33 +20,29 @@ const LONGEST_STOCK_PHRASE = 200;
 export function repliesIn(messages: readonly Message[]): Map<string, number> {
   const replies = new Map<string, number>();
   for (let index = messages.length - 1; index >= 0 && replies.size < RECENT_REPLIES; index--) {
-    const message = messages[index];
-    // Many clients resend a reply without the reasoning that a local model wrote into its text.
-    const said = message?.role === "assistant" ? withoutThinking(saidIn(message)).trim() : "";
+    const said = replyIn(messages[index]);
     if (said.length >= LEAST_REPLY) replies.set(replyHash(said), said.length);
   }
   return replies;
 }
 
 /**
- * The session that the history's replies prove it to be. A reply that two sessions got proves nothing. One short reply
- * is enough only under the session's own system prompt, or in a history that takes the session further.
+ * The session that the history's replies prove it to be. A reply that two sessions got proves nothing. One alone has to
+ * stand where the session got it, and if it is short, under the same system prompt or in a history that goes further.
  */
 async function provenSession(store: Store, history: History): Promise<SessionRecord | undefined> {
   const { owner, messages, prompt } = history;
   const replies = repliesIn(messages);
   if (replies.size === 0) return undefined;
   const sessions = await store.repliedIn(owner, [...replies.keys()]);
-  const evidence = new Map<string, number>();
-  for (const [hash, length] of replies) {
-    const id = sessions.get(hash);
-    if (id === undefined) continue;
-    const sum = (evidence.get(id) ?? 0) + length;
-    evidence.set(id, sum);
-    const record = sum >= DISTINCTIVE ? await store.session({ owner, id }) : undefined;
+  for (const id of new Set([...replies.keys()].flatMap((hash) => sessions.get(hash) ?? []))) {
+    const own = [...replies].filter(([hash]) => sessions.get(hash) === id);
+    const length = own.reduce((sum, [, characters]) => sum + characters, 0);
+    const record = length >= DISTINCTIVE ? await store.session({ owner, id }) : undefined;
     if (!record) continue;
-    const mayBeSeeded = sum === length && length < LONGEST_STOCK_PHRASE;
-    if (!mayBeSeeded || record.prompt === prompt || messages.length > record.head.seq) return record;
+    if (own.length > 1) return record;
+    const mayBeSeeded = length < LONGEST_STOCK_PHRASE && record.prompt !== prompt && messages.length <= record.head.seq;
+    if (!mayBeSeeded && (await standsInPlace(store, record, history, own[0]?.[0]))) return record;
   }
   return undefined;
 }
@@ -74,6 +70,13 @@ async function mayContinue(store: Store, record: SessionRecord, history: History
   return (isUnnamed || turns > 1) && !(await isSummarised(store, record));
 }
 
+/** A client that drops its oldest messages drops `/new` in time, and then only its replies show that it started afresh. */
+async function successorOf(store: Store, named: SessionRecord, history: History): Promise<SessionRecord | undefined> {
+  if (!(await store.session({ owner: named.owner, id: nextId(named.id) }))) return undefined;
+  const proven = await provenSession(store, history);
+  return proven?.format === named.format && isSuccessor(proven.id, named.id) ? proven : undefined;
+}
+
 export function checkSameFormat({ id, format: stored }: SessionRecord, format: SessionRecord["format"]): void {
   if (stored === format) return;
   const message = `The session "${id}" holds ${stored} messages, not ${format}. Use another id.`;
@@ -90,7 +93,7 @@ export async function findSession(store: Store, history: History): Promise<Sessi
   if (id !== undefined) {
     const named = await store.session({ owner, id });
     if (named) checkSameFormat(named, format);
-    return named;
+    return named && ((await successorOf(store, named, history)) ?? named);
   }
   const found = await store.endingIn(owner, hashes, prompt);
   const resent = found && (await mayContinue(store, found, history)) ? found : undefined;

@@ -14,6 +14,8 @@ import {
   type Shape,
   shapeOf,
 } from "./entries.ts";
+import { chainHash } from "./hashes.ts";
+import type { State } from "./state.ts";
 
 /** A client that rewrites the end of each request replaces no more messages than this. */
 const LONGEST_REWRITE = 4;
@@ -46,6 +48,28 @@ export async function shapeUpTo(
     if (compaction && readsBeyond(compaction, seq)) shape = compaction.before;
     else return { shape: { ...shape, boundary: boundaryUpTo(shape.boundary, seq) }, compaction };
   }
+}
+
+/**
+ * A state cut back to the last message that its checkpoint rests on, if a history with these hashes has all up to
+ * there. It asks no store: the messages still in view have to lead from the history's hash to the state's own.
+ */
+export function stateSharedWith(state: State, hashes: readonly string[]): State | undefined {
+  const { context, shape, latest } = state;
+  const seq = Math.max(context.checkpoint?.through ?? 0, context.checkpoint?.narrative?.through ?? 0);
+  const hash = seq === 0 ? "" : hashes[seq - 1];
+  if (hash === undefined || hashes.length === seq) return undefined;
+  const later = context.messages.filter((message) => message.seq > seq);
+  if (later.reduce((last, message) => chainHash(context.codec, last, message), hash) !== state.tip.hash)
+    return undefined;
+  const boundary = boundaryUpTo(context.boundary, seq);
+  return {
+    ...state,
+    tip: { seq, hash },
+    shape: { ...shape, boundary },
+    context: { ...context, boundary, messages: context.messages.filter((message) => message.seq <= seq) },
+    latest: { window: latest.window, pins: latest.pins && { ...latest.pins, data: pinsUpTo(latest.pins.data, seq) } },
+  };
 }
 
 /** The later compactions that still hold at the fork, under their new ids, and then any undo or other boundary. */

@@ -1,6 +1,7 @@
 import { hash } from "node:crypto";
 import type { Codec } from "../conversation/codec.ts";
 import type { Message, Part, Role } from "../conversation/message.ts";
+import { withoutThinking } from "../models/without-thinking.ts";
 
 /** The AI SDK takes bytes or base64 alike, and only base64 survives JSON. */
 export function bytesAsBase64(this: Record<string, unknown>, key: string, value: unknown): unknown {
@@ -38,6 +39,11 @@ export function saidIn({ role, parts, raw }: Message): string {
     .map((part, index) => (index === unread ? JSON.stringify(raw, withoutUnsaid) : essenceOf(part)))
     .filter(Boolean)
     .join("\0");
+}
+
+/** What a reply says, or "" for another message. Many clients resend one without the reasoning in its text. */
+export function replyIn(message: Message | undefined): string {
+  return message?.role === "assistant" ? withoutThinking(saidIn(message)).trim() : "";
 }
 
 function hashAfter(codec: Codec, previous: string, role: Role, said: string): string {

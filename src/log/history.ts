@@ -23,6 +23,8 @@ export interface History {
   readonly system: readonly Message[];
   /** Identifies the whole system prompt, in the messages and beside them. */
   readonly prompt: string;
+  /** The session's first messages, if the client sends them ahead of those that it has dropped. */
+  readonly opening: readonly Message[];
   /** Numbered from `dropped + 1`. */
   readonly messages: readonly Message[];
   /** `hashes[i]` identifies `messages[0]` to `messages[i]`. */
@@ -43,15 +45,15 @@ export async function readHistory(
 ): Promise<History> {
   const { owner, formerOwner, id, format } = from;
   const codec = codecFor(format);
-  const opening = raws.findIndex((raw) => !/^(?:system|developer)$/.test(Object(raw).role));
-  const leading = raws.slice(0, opening < 0 ? raws.length : opening);
+  const first = raws.findIndex((raw) => !/^(?:system|developer)$/.test(Object(raw).role));
+  const leading = raws.slice(0, first < 0 ? raws.length : first);
   const system = leadingSystem(leading.map((raw, index) => readNumbered(codec, { raw }, index + 1)));
   const harness = from.harness ?? harnessOfPrompt(from.system, system);
   const envelope = harness ? { harness } : undefined;
   const { messages, hashes } = await recent.read(`${owner}\0${id}`, codec, raws.slice(system.length), envelope);
   const tip = { seq: hashes.length, hash: hashes.at(-1) ?? "" };
   const prompt = promptHash(from.system, system);
-  return { owner, formerOwner, id, format, system, prompt, messages, hashes, dropped: 0, tip };
+  return { owner, formerOwner, id, format, system, prompt, opening: [], messages, hashes, dropped: 0, tip };
 }
 
 /** The same history, knowing that its client left out the session's first `dropped` messages. */
@@ -59,6 +61,19 @@ export function withDropped(history: History, dropped: number): History {
   if (dropped === history.dropped) return history;
   const messages = history.messages.map((message, index) => ({ ...message, seq: dropped + index + 1 }));
   return { ...history, dropped, messages, tip: { ...history.tip, seq: dropped + messages.length } };
+}
+
+/** The same history, with its first `length` messages set apart as its opening. */
+export function withOpening(history: History, length: number): History {
+  if (length === 0) return history;
+  const { messages, hashes, tip } = history;
+  return {
+    ...history,
+    opening: messages.slice(0, length),
+    messages: messages.slice(length).map((message, index) => ({ ...message, seq: index + 1 })),
+    hashes: hashes.slice(length),
+    tip: { ...tip, seq: tip.seq - length },
+  };
 }
 
 /** The history with a reply after it. */
@@ -98,7 +113,7 @@ export function withHistory(state: State, history: History): State {
   const retained = context.retained.map((stored) =>
     copyOf(stored, history.messages[stored.seq - dropped - 1] ?? stored),
   );
-  return { ...state, context: { ...context, retained, messages } };
+  return { ...state, context: { ...context, retained: context.checkpoint ? retained : history.opening, messages } };
 }
 
 /** A log as one request sees it. It throws `conflict` once another request has taken the session elsewhere. */

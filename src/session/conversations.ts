@@ -15,6 +15,8 @@ import { checkFormat, checkNumbers } from "./arguments.ts";
 import { compactNow } from "./manual.ts";
 import { Session } from "./session.ts";
 
+export { idInFormat } from "../log/session-ids.ts";
+
 /** A conversation as a caller that keeps its own history holds it. */
 export interface Conversation<M = unknown> {
   /** The whole history. Only what is new is stored, and an edit or a regeneration keeps the checkpoint. */

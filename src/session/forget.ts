@@ -1,5 +1,6 @@
 import { setImmediate } from "node:timers/promises";
 import { defaultWorkspace } from "../config/paths.ts";
+import { idInFormat, withoutFormat } from "../log/session-ids.ts";
 import { type Forgotten, idsByOwner, type SessionKey, type Store } from "../store/store.ts";
 import { eraseNotes } from "../workspace/files.ts";
 import { withSplitSessions } from "./split-sessions.ts";
@@ -22,12 +23,22 @@ export interface ForgetResult extends Forgotten {
   readonly sessions: SessionKey[];
   /** The sessions that still hold some of their messages: a branch, its origin, or a chat that opened alike. */
   readonly heldBy: SessionKey[];
+  /** The sessions that are left under their ids, as `ID/NAME`. Those of sub-agents may repeat the user's words. */
+  readonly nested: SessionKey[];
 }
 
 async function conversationsOf(store: Store, keys: readonly SessionKey[]): Promise<SessionKey[]> {
   const all: SessionKey[] = [];
-  for (const [owner, ids] of idsByOwner(keys))
-    for (const id of await withSplitSessions(store, owner, ids)) all.push({ owner, id });
+  for (const [owner, given] of idsByOwner(keys)) {
+    const ids = new Set(given);
+    for (const named of new Set(given.map(withoutFormat))) {
+      const moved = (await store.sessions({ owner, under: named })).filter(
+        ({ id, format }) => id === idInFormat(named, format),
+      );
+      for (const { id } of moved) ids.add(id).add(named);
+    }
+    for (const id of await withSplitSessions(store, owner, [...ids])) all.push({ owner, id });
+  }
   return all;
 }
 
@@ -63,5 +74,8 @@ export async function forget(store: Store, keys: readonly SessionKey[], options:
   const counts = await store.forget(due, { updatedBefore });
   const sessions: SessionKey[] = [];
   for (const key of due) if (updatedBefore === undefined || !(await store.session(key))) sessions.push(key);
-  return { ...counts, sessions, heldBy };
+  const nested: SessionKey[] = [];
+  for (const { owner, id: under } of sessions)
+    for (const { id } of await store.sessions({ owner, under })) nested.push({ owner, id });
+  return { ...counts, sessions, heldBy, nested };
 }

@@ -1,7 +1,8 @@
 import { withoutPins } from "../checkpoint/kept/list.ts";
+import { pinnedText } from "../checkpoint/words/section.ts";
 import { followPins } from "../compact/pins.ts";
 import type { Pin } from "../conversation/entry.ts";
-import { flatText } from "../conversation/flat-text.ts";
+import type { Message } from "../conversation/message.ts";
 import { formatCount } from "../conversation/text.ts";
 import { ThroughlineError } from "../error.ts";
 import { entry } from "../log/entries.ts";
@@ -9,27 +10,22 @@ import { pinListOf, pinsOf, type State } from "../log/state.ts";
 import { budgetFor } from "../request/budget.ts";
 import { requestLikeLast } from "../request/request.ts";
 import { textCost } from "../request/size.ts";
-import { redact } from "../secrets/redact.ts";
 import type { OpenSession } from "../turn/open-sessions.ts";
 
 /** Pins are never shortened, so they may not crowd the open request and the rules out of a checkpoint. */
 const PIN_SHARE = 0.6;
 
-async function textOf({ log }: OpenSession, state: State, target: string | number): Promise<string> {
-  if (typeof target === "string") return target;
-  const [message] =
-    Number.isInteger(target) && target > 0 ? await log.originals(state, { from: target, to: target }) : [];
-  if (message) return flatText({ ...message, parts: message.parts.filter((part) => part.type !== "thinking") });
-  throw new ThroughlineError("not_found", `There is no message ${target}. The session has ${state.tip.seq}.`);
+async function messageAt({ log }: OpenSession, state: State, seq: number): Promise<Message> {
+  const [message] = Number.isInteger(seq) && seq > 0 ? await log.originals(state, { from: seq, to: seq }) : [];
+  if (message) return message;
+  throw new ThroughlineError("not_found", `There is no message ${seq}. The session has ${state.tip.seq}.`);
 }
 
 /** Pins a message by its position, or free text. Pinning the same thing again returns the pin that is there. */
 export async function pin(session: OpenSession, target: string | number): Promise<Pin> {
   const { log } = session;
   const read = await log.read();
-  const text = redact(await textOf(session, read, target))
-    .trim()
-    .toWellFormed();
+  const text = pinnedText(typeof target === "string" ? target : await messageAt(session, read, target));
   if (text === "") throw new ThroughlineError("invalid_input", "There is no text to pin.");
   // The limit is the window's own, since economy's smaller checkpoint grows with its pins.
   const budget = budgetFor(read, { ...(await requestLikeLast(session, read)), prices: undefined });

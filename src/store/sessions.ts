@@ -34,11 +34,13 @@ export function sessionRow(db: Database, { owner, id }: SessionKey): Promise<Ses
 
 export async function listSessions(
   db: Database,
-  { owner, id, updatedBefore }: NonNullable<Parameters<Store["sessions"]>[0]>,
+  { owner, id, under, updatedBefore }: NonNullable<Parameters<Store["sessions"]>[0]>,
 ): Promise<SessionRecord[]> {
   let query = db.selectFrom("sessions").selectAll().orderBy("updated_at", "desc").orderBy("owner").orderBy("id");
   if (owner !== undefined) query = query.where("owner", "=", owner);
   if (id !== undefined) query = query.where("id", "=", id);
+  // "0" is the character after the slash.
+  if (under !== undefined) query = query.where("id", ">=", `${under}/`).where("id", "<", `${under}0`);
   if (updatedBefore !== undefined) query = query.where("updated_at", "<", updatedBefore);
   return (await query.execute()).map(recordOf);
 }

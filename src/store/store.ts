@@ -172,8 +172,10 @@ export interface OccurrenceOptions {
 /** Every failure of the database is a `store_failed` error, and a write that fails changes nothing. */
 export interface Store {
   session(key: SessionKey): Promise<SessionRecord | undefined>;
-  /** Most recently updated first. */
-  sessions(filter?: Partial<SessionKey> & { readonly updatedBefore?: number }): Promise<SessionRecord[]>;
+  /** Most recently updated first. `under` asks for the ids that begin with it and a slash. */
+  sessions(
+    filter?: Partial<SessionKey> & { readonly updatedBefore?: number; readonly under?: string },
+  ): Promise<SessionRecord[]>;
   /** Starts a session, empty or forked from any thread of the same owner. Throws `conflict` if the id is taken. */
   create(key: SessionKey, start: { format: Format; from?: Position }, batch?: Batch): Promise<SessionRecord>;
   /** Throws `conflict` unless `session.head` is still the head, so that no write rests on a stale reading. */

@@ -1,6 +1,6 @@
 import { findSession } from "../log/find.ts";
 import { shapeUpTo } from "../log/fork.ts";
-import { type History, withDropped, withHistory } from "../log/history.ts";
+import { type History, withDropped, withHistory, withOpening } from "../log/history.ts";
 import { overlapOf } from "../log/overlap.ts";
 import { ScratchLog } from "../log/scratch-log.ts";
 import { emptyState, type State, withoutDropped } from "../log/state.ts";
@@ -17,9 +17,9 @@ async function stateFor(sessions: OpenSessions, given: History): Promise<{ state
 
   const { log } = sessions.get(record);
   const stored = await log.read(record);
-  const { thread, dropped, length } = await overlapOf(log, stored, given);
+  const { thread, opening, dropped, length } = await overlapOf(log, stored, given);
   const { shape, compaction } = await shapeUpTo(sessions.store, thread, dropped + length);
-  const history = withDropped(given, dropped);
+  const history = withDropped(withOpening(given, opening), dropped);
   const checkpoint = compaction && { ...compaction.checkpoint, ...shape.reissue };
   const retained = shape.boundary.retained.flatMap((seq) => history.messages[seq - dropped - 1] ?? []);
   const context = withoutDropped({ ...stored.context, boundary: shape.boundary, checkpoint, retained }, dropped);

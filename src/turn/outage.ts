@@ -2,6 +2,7 @@ import { LRUCache } from "lru-cache";
 import type { Source } from "../compact/plan.ts";
 import { settleWithin } from "../deadline.ts";
 import { hasCode, messageOf } from "../error.ts";
+import { stateSharedWith } from "../log/fork.ts";
 import { type History, resends, withHistory } from "../log/history.ts";
 import { ScratchLog } from "../log/scratch-log.ts";
 import { isGenerated } from "../log/session-ids.ts";
@@ -92,17 +93,25 @@ export class Outage {
     this.#isDown = false;
   }
 
-  /** With no store to prove more, the history has to resend all of the conversation, under its id or system prompt. */
+  /**
+   * With no store to prove more, the history has to resend all of the conversation under its system prompt. With an id,
+   * it is enough that it has all that the checkpoint was made from.
+   */
   #lastKnown(history: History): State | undefined {
-    const continues = ({ record, tip }: State): boolean => {
+    const { owner, id, prompt, hashes } = history;
+    const isSame = ({ record, tip }: State): boolean => {
       const isUnnamed = record.id === "" || isGenerated(record.id);
-      const isSame =
-        history.id === undefined ? isUnnamed && record.prompt === history.prompt : record.id === history.id;
-      return isSame && record.owner === history.owner && tip.seq > 0 && resends(history, tip);
+      const isNamed = id === undefined ? isUnnamed && record.prompt === prompt : record.id === id;
+      return isNamed && record.owner === owner && record.format === history.format && tip.seq > 0;
     };
     const states = [...this.#standIns.values(), ...this.#storedLogs()].flatMap(({ lastKnown }) => lastKnown ?? []);
-    const found = states.filter(continues).sort((a, b) => b.tip.seq - a.tip.seq)[0];
-    for (const [key, log] of this.#standIns) if (log.lastKnown === found) this.#standIns.delete(key);
-    return found;
+    const own = states.filter(isSame).sort((a, b) => b.tip.seq - a.tip.seq);
+    for (const state of own) {
+      const found = resends(history, state.tip) ? state : id !== undefined && stateSharedWith(state, hashes);
+      if (!found) continue;
+      for (const [key, log] of this.#standIns) if (log.lastKnown === state) this.#standIns.delete(key);
+      return found;
+    }
+    return undefined;
   }
 }

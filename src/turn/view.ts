@@ -22,6 +22,8 @@ export interface View {
 
 type UnsizedView = Omit<View, "tokens">;
 
+const sentIn = ({ history }: Request): readonly Message[] | undefined => history?.opening.concat(history.messages);
+
 /** The one place where a view is made. A registered context engine makes it instead, after any `compaction`. */
 export async function unsizedView(
   { services, log }: Source,
@@ -33,7 +35,7 @@ export async function unsizedView(
   const engine = services.extensions.contextEngine();
   if (!engine) return { state, request, budget, messages: viewOf(state.context) };
 
-  const originals = request.history?.messages ?? (await log.originals(state, {}));
+  const originals = sentIn(request) ?? (await log.originals(state, {}));
   const asked = {
     sessionId: log.key.id,
     messages: structuredClone(originals.map((message) => message.raw)),
@@ -51,13 +53,13 @@ export async function buildView(...inputs: Parameters<typeof unsizedView>): Prom
 }
 
 /** The messages to send, and whether they are anything but the very history. */
-export function outgoing({ state, request: { history }, messages }: UnsizedView): {
+export function outgoing({ state, request, messages }: UnsizedView): {
   messages: unknown[];
   changed: boolean;
 } {
-  const whole = history?.messages ?? state.context.messages;
+  const whole = sentIn(request) ?? state.context.messages;
   return {
-    messages: [...(history?.system ?? []), ...messages].map((message) => message.raw),
+    messages: [...(request.history?.system ?? []), ...messages].map((message) => message.raw),
     changed: messages.length !== whole.length || messages.some(({ raw }, index) => raw !== whole[index]?.raw),
   };
 }

@@ -125,6 +125,21 @@ it("gives a named session a successor at /new, and keeps the old one whole", asy
   ]);
 });
 
+it("stays with the successor when its client has dropped the /new", async () => {
+  let replies = 0;
+  const respond = () => `This is reply number ${++replies}, and it is like no other one.`;
+  const { chat, proxy } = await setUp({ provider: { respond } });
+  const app = chat("openai-chat", { session: "work" });
+  for (const words of ["One.", "/new", "Two.", "Three.", "Four.", "Five."]) {
+    app.history = app.history.slice(-4);
+    await app.say(words);
+  }
+  expect(await proxy.engine.sessions()).toMatchObject([
+    { id: "work~1", messages: 8 },
+    { id: "work", messages: 2 },
+  ]);
+});
+
 it("keeps a chain of Responses ids whole across a command, and starts a new one at /new", async () => {
   const { chat, provider } = await setUp();
   const { responses } = chat("openai-responses").client;

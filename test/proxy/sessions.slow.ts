@@ -153,6 +153,15 @@ it("keeps a named session through an edit, and follows a client that changes pro
   expect(lastTurn().text).toContain(SUMMARY_MARKER);
 });
 
+it.each(["trip", "trip/anthropic"])("forgets a chat in both of its protocols by the id %s", async (id) => {
+  const { chat, proxy } = await setUp();
+  for (const protocol of ["openai-chat", "anthropic"]) await chat(protocol, { session: "trip" }).say("Hello.");
+  await chat("openai-chat", { session: "trip/planner" }).say("Plan it.");
+  const { nested } = await proxy.engine.forget(await proxy.engine.sessions({ id }));
+  expect(nested).toMatchObject([{ id: "trip/planner" }]);
+  expect(await proxy.engine.sessions()).toMatchObject([{ id: "trip/planner" }]);
+});
+
 it("separates sessions and notes by credential under one id, and keeps no key anywhere", async () => {
   const { chat, proxy, provider, lastTurn, folder } = await onDisk();
   const keys = ["sk-first-0123456789", "sk-second-0123456789"];

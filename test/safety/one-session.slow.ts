@@ -1,8 +1,17 @@
 import { describe, expect, test } from "vitest";
+import { engineTurn } from "../hosts/drivers/library.ts";
 import { setUp } from "../hosts/set-up.ts";
-import { prose, user } from "../hosts/stage.ts";
+import { assistant, prose, user } from "../hosts/stage.ts";
 import { onHosts } from "./on-hosts.ts";
-import { addsRetrievedText, clearsResults, keepsLastTurns, mixOf, reader, shortensResults } from "./rewrites.ts";
+import {
+  addsRetrievedText,
+  clearsResults,
+  keepsFirstAndLastTurns,
+  keepsLastTurns,
+  mixOf,
+  reader,
+  shortensResults,
+} from "./rewrites.ts";
 import { filesIn, indiscreet, secretOf, secretsIn } from "./secrets.ts";
 
 const RESTART = 4;
@@ -13,9 +22,7 @@ const IDS = [
 
 const throwaway = (client) => client.stage.host.ask(client.request([...client.history, user("Suggest a title.")]));
 
-/** Only the process that saw such a request knows what it interrupted, so there is none just before the restart. */
 const asksForTitle = ({ stage, identity }, turn) =>
-  turn !== RESTART &&
   stage.host.ask({ ...identity, system: "You write titles.", messages: [user(`Name chat ${turn}.`)] });
 
 function editLast(client) {
@@ -40,6 +47,8 @@ const KINDS = {
   "drops and adds retrieved text": { rewrite: mixOf(keepsLastTurns(3), addsRetrievedText), system: clock },
   "keeps two turns and adds retrieved text": { rewrite: mixOf(keepsLastTurns(2), addsRetrievedText) },
   "clears and sends a throwaway": { rewrite: clearsResults(2), after: throwaway },
+  "keeps its first turn and its last": { rewrite: keepsFirstAndLastTurns(3) },
+  "keeps those and adds retrieved text": { rewrite: mixOf(keepsFirstAndLastTurns(3), addsRetrievedText) },
   "does all of that": {
     rewrite: mixOf(clearsResults(2), keepsLastTurns(4), addsRetrievedText),
     system: clock,
@@ -50,6 +59,7 @@ const KINDS = {
 /** With no id, these requests are rightly sessions of their own. */
 const INTERRUPTED = {
   "drops and asks for titles": { rewrite: keepsLastTurns(3), after: asksForTitle, session: "s" },
+  "keeps its first turn and asks for titles": { rewrite: keepsFirstAndLastTurns(3), after: asksForTitle, session: "s" },
   "clears and asks for titles": { rewrite: clearsResults(2), after: asksForTitle, session: "s" },
 };
 
@@ -79,6 +89,55 @@ describe("one conversation is one session, across a restart, and what left the r
     expect(await client.say("Recall locker")).toContain("locker 417");
     expect(stage.refused()).toEqual([]);
   });
+});
+
+describe("a client with an id that drops messages", () => {
+  async function sliding(rewrite, turns) {
+    const stage = await setUp(engineTurn, { window: 16_000 });
+    const client = stage.client({ session: "s", rewrite });
+    await client.say("Hello.");
+    await client.say(`Remember ${secretOf("kept")}.`);
+    await client.talk(turns, 20);
+    return { stage, client };
+  }
+
+  test("is sent its own first and last turns, and can recall the first that it dropped between them", async () => {
+    const rewrite = keepsFirstAndLastTurns(3);
+    const { stage, client } = await sliding(rewrite, 8);
+    const sent = rewrite(client.history.slice(0, -1));
+    expect(stage.lastTurn().messages.map(({ text }) => text)).toEqual(sent.map(({ content }) => content));
+    expect(secretsIn(await client.say("Recall private"))).toEqual([secretOf("kept")]);
+  });
+
+  test("goes on from an edit however far back", async () => {
+    const { client } = await sliding(keepsLastTurns(3), 5);
+    const at = client.history.length;
+    await client.say(`Always use ${secretOf("regretted")}.`);
+    await client.talk(40, 20);
+    client.history = client.history.slice(0, at);
+    expect(secretsIn(await client.say("Recall private"))).toEqual([secretOf("kept")]);
+  });
+
+  test("keeps its past when more than its window has gone by unstored", async () => {
+    const { client } = await sliding(keepsLastTurns(3), 5);
+    for (const turn of [1, 2, 3])
+      client.history.push(user(`Missed ${turn}.`), assistant(`Nobody stored reply ${turn}.`));
+    expect(secretsIn(await client.say("Recall private"))).toEqual([secretOf("kept")]);
+  });
+});
+
+test("a pinned message stays pinned through an edit before it, and not through its own", async () => {
+  const stage = await setUp(engineTurn);
+  const client = stage.client({ session: "s" });
+  for (const words of ["Hello.", "Teh plan.", "Bring the brass key."]) await client.say(words);
+  const session = await stage.host.engine.find("s");
+  await session.pin(5);
+  client.history = client.history.toSpliced(2, 2);
+  await client.say("Go on.");
+  expect(await session.pins()).toMatchObject([{ seq: 3, text: "Bring the brass key." }]);
+  client.history = client.history.with(2, user("Bring no key."));
+  await client.say("Go on.");
+  expect(await session.pins()).toEqual([]);
 });
 
 describe("what a user edited away never comes back", () => {

@@ -4,6 +4,7 @@ import { engineTurn, sessionTurn } from "../hosts/drivers/library.ts";
 import { RESENDING } from "../hosts/drivers.ts";
 import { setUp } from "../hosts/set-up.ts";
 import { SUMMARY_MARKER } from "../support/provider/summaries.ts";
+import { addsRetrievedText } from "./rewrites.ts";
 
 const RULE = "Never delete mail without asking me first.";
 
@@ -131,6 +132,23 @@ describe.each(Object.entries(RESENDING))("%s", (host, driver) => {
     await client.say("Are you back?");
     await expectCaughtUp(stage, client);
   });
+});
+
+test("a named chat keeps its summary and pins through an outage, unless it edits what they came from", async () => {
+  const stage = await setUp(engineTurn, { window: 3_000 });
+  const client = stage.client({ session: "s" });
+  await client.talk(4);
+  await (await stage.host.engine.find("s")).pin(RULE);
+  await client.compact();
+  client.rewrite = addsRetrievedText;
+  await client.talk(2, 20);
+  outageOf(stage, "away").begin();
+  await client.say("Still there?");
+  expect(stage.lastTurn().text).toContain(SUMMARY_MARKER);
+  expect(stage.lastTurn().text).toContain(RULE);
+  client.history = client.history.with(2, { role: "user", content: "Something else." });
+  await client.say("And now?");
+  expect(stage.lastTurn().text).not.toContain(SUMMARY_MARKER);
 });
 
 test.each(["full", "away"])("session.turn, which holds the only copy, fails with the store %s", async (kind) => {

@@ -16,6 +16,13 @@ export const keepsLastTurns =
   (history) =>
     history.slice(usersIn(history).at(-turns) ?? 0);
 
+export const keepsFirstAndLastTurns =
+  (turns): Rewrite =>
+  (history) => {
+    const [, second = history.length] = usersIn(history);
+    return [...history.slice(0, second), ...keepsLastTurns(turns)(history.slice(second))];
+  };
+
 const oldResults =
   (change) =>
   (kept): Rewrite =>

@@ -1,7 +1,7 @@
 import { engineTurn } from "../hosts/drivers/library.ts";
 import { isSideCall, prose, startStage } from "../hosts/stage.ts";
 import { summarizers } from "../support/provider/summaries.ts";
-import { clearsResults, keepsLastTurns, reader } from "./rewrites.ts";
+import { clearsResults, keepsFirstAndLastTurns, keepsLastTurns, reader } from "./rewrites.ts";
 
 const TURN_MILLISECONDS = 5_000;
 const RESULT_TOKENS = 100;
@@ -18,6 +18,7 @@ export function spenders(window) {
   return {
     "Sends its last N messages, which fit": { most: 0.5, rewrite: keepsLastTurns(filling(0.65)) },
     "Sends its last N, which don't fit": { most: 2, rewrite: keepsLastTurns(filling(1.5)) },
+    "Sends its first turn too": { most: 2, rewrite: keepsFirstAndLastTurns(filling(1.5)) },
     "Clears old results": { most: 2, rewrite: clearsResults(3) },
     "A summariser that is always refused": { most: 3, failure: REFUSED },
     "A summariser that is always rate-limited": { most: 3, failure: rateLimited(20) },

@@ -1,4 +1,7 @@
 import type { Pin } from "../../conversation/entry.ts";
+import { flatText } from "../../conversation/flat-text.ts";
+import type { Message } from "../../conversation/message.ts";
+import { redact } from "../../secrets/redact.ts";
 import { type Quotation, readQuotations } from "../quotations.ts";
 import type { Section } from "../sections.ts";
 import { splitPastes } from "./pastes.ts";
@@ -13,6 +16,15 @@ export const LABELS = { open: "open request", answered: "answered", leanedOn: "l
 
 export function writeHeading(shown: number, total: number, isInterrupted: boolean): string {
   return `${HEADING}${shown < total ? ` (${shown} of ${total} messages)` : ""}\n${LEGEND}${isInterrupted ? CAUTION : ""}`;
+}
+
+/** What a pin of this message, or of free text, holds. */
+export function pinnedText(target: Message | string): string {
+  const text =
+    typeof target === "string"
+      ? target
+      : flatText({ ...target, parts: target.parts.filter(({ type }) => type !== "thinking") });
+  return redact(text).trim().toWellFormed();
 }
 
 export const quotePin = ({ id, seq, text }: Pin): Quotation => ({ pin: id, seq, spans: [{ kind: "typed", text }] });

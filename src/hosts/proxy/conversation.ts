@@ -4,6 +4,7 @@ import { stringOf } from "../../formats/fields.ts";
 import type { ClientCall } from "../../harnesses/clients/client.ts";
 import type { Conversation, Engine, Logger, ModelRequest, Reply, RequestOptions } from "../../index.ts";
 import { leavesRoomToAnswer } from "../../models/output-cap.ts";
+import { idInFormat } from "../../session/conversations.ts";
 import { carryOut, passedThrough } from "./answers.ts";
 import { type AppRequest, withView } from "./app-request.ts";
 import { type Command, isUnreadable } from "./commands.ts";
@@ -168,10 +169,11 @@ export async function converse(proxy: ProxyServices, context: ConversationContex
       return await (addsReply ? takeTurn : forwardView)(proxy, context);
     }
   } catch (error) {
-    // The id may be that of a session in another format, as when a client changes provider in mid-conversation, or
-    // one that an agent sends with all its conversations at once.
-    const isMisnamed = session !== undefined && (isUnreadable(error) || hasCode(error, "conflict"));
-    if (isMisnamed) return converse(proxy, { ...context, session: undefined });
+    // An agent may send one id with all its conversations at once.
+    if (session !== undefined && hasCode(error, "conflict")) return converse(proxy, { ...context, session: undefined });
+    // The id may be that of a session in another format, as when a client changes provider in mid-conversation.
+    const moved = session !== undefined && isUnreadable(error) ? idInFormat(session, protocol.format) : session;
+    if (moved !== session) return converse(proxy, { ...context, session: moved });
     if (!isUnreadable(error)) throw error;
     reason = messageOf(error);
   }

@@ -41,15 +41,21 @@ function status(options: SessionOptions): Promise<void> {
   });
 }
 
-function describeErasure(what: string, { sessions, messages, shared, heldBy }: ForgetResult): string {
+function listUnder(caption: string, keys: ForgetResult["heldBy"]): string[] {
+  const names = keys.slice(0, NAMED_HOLDERS).map(({ id }) => `  ${id}`);
+  if (keys.length > names.length)
+    names.push(`  and ${formatCount(keys.length - names.length)} more, which --json lists`);
+  return keys.length > 0 ? [caption, ...names] : [];
+}
+
+function describeErasure(what: string, { sessions, messages, shared, heldBy, nested }: ForgetResult): string {
   const spread = sessions.length > 1 ? ` in ${counted(sessions.length, "session")}` : "";
-  const erased = `Forgot ${what}: ${counted(messages, "message")} erased${spread}, with checkpoints and notes.`;
-  if (heldBy.length === 0) return erased;
-  const names = heldBy.slice(0, NAMED_HOLDERS).map(({ id }) => `  ${id}`);
-  if (heldBy.length > names.length)
-    names.push(`  and ${formatCount(heldBy.length - names.length)} more, which --json lists`);
   const count = shared > 0 ? `${counted(shared, "message")} that it wrote, and any` : "the messages";
-  return [erased, `Still stored: ${count} that it began with, in the sessions that share them:`, ...names].join("\n");
+  return [
+    `Forgot ${what}: ${counted(messages, "message")} erased${spread}, with checkpoints and notes.`,
+    ...listUnder(`Still stored: ${count} that it began with, in the sessions that share them:`, heldBy),
+    ...listUnder("Still stored: the sessions under its id, such as its sub-agents':", nested),
+  ].join("\n");
 }
 
 async function forget(options: Omit<SessionOptions, "session"> & { readonly session?: string }): Promise<void> {
