@@ -16,7 +16,7 @@ import { Shares } from "./shares.ts";
 import { isShort } from "./words/pieces.ts";
 import { type Demand, pinsDemand, renderWords, wordsDemand } from "./words/render.ts";
 import type { Words } from "./words/words.ts";
-import { renderWork } from "./work/render.ts";
+import { workWriter } from "./work/render.ts";
 
 export interface CheckpointInput {
   readonly digest: Digest;
@@ -107,7 +107,7 @@ function writersOf(input: CheckpointInput): Record<Exclude<Part, "words">, (budg
     kept: (budget) => renderKept(kept, { budget, measure }).text,
     proposals: (budget) => renderProposals(proposals, { told, identifiers }, { budget, measure }),
     replies: (budget) => lastReplies(input, budget),
-    work: (budget) => renderWork(digest.work, { budget, measure, tail, attribution, focus, identifiers }),
+    work: workWriter(digest.work, { measure, tail, attribution, focus, identifiers }),
   };
 }
 

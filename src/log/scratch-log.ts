@@ -11,8 +11,8 @@ export class ScratchLog implements Log {
   #state: State;
   readonly #originals: readonly Message[];
   readonly #digest: Digest | undefined;
-  /** The last one that was asked for. */
-  lastDigest: Digest | undefined;
+  /** The digest that was last asked for. The originals never change, so it serves whoever asks for as much again. */
+  #last: { readonly through: number; readonly digest: Digest } | undefined;
 
   /** `digest` stands for the messages before `originals`, and may reach into them. */
   constructor(state: State, originals: readonly Message[], digest?: Digest) {
@@ -24,6 +24,10 @@ export class ScratchLog implements Log {
 
   get lastKnown(): State {
     return this.#state;
+  }
+
+  get lastDigest(): Digest | undefined {
+    return this.#last?.digest;
   }
 
   async read(): Promise<State> {
@@ -51,8 +55,10 @@ export class ScratchLog implements Log {
   }
 
   async digest(state: State, through: number): ReturnType<Log["digest"]> {
-    this.lastDigest = await extendDigest(this.#digest, await this.originals(state, { to: through }));
-    return { digest: this.lastDigest, entries: [] };
+    if (this.#last?.through !== through) {
+      this.#last = { through, digest: await extendDigest(this.#digest, await this.originals(state, { to: through })) };
+    }
+    return { digest: this.#last.digest, entries: [] };
   }
 
   async notes(): Promise<Note[]> {

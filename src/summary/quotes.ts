@@ -1,6 +1,7 @@
 import { isBare, type Piece, piecesOf, type Said } from "../checkpoint/words/pieces.ts";
 import type { Quote } from "../conversation/entry.ts";
 import type { Completion } from "../models/summarizer.ts";
+import { remembered } from "../remembered.ts";
 import { redact } from "../secrets/redact.ts";
 
 /** What a model says that the user said. */
@@ -113,6 +114,7 @@ export function verifyClaims(claims: readonly Claim[], evidence: readonly Eviden
   const sources = claims.length > 0 ? evidence.map(searchable) : [];
   // A checkpoint that was read back is all that says which of its words were taken back.
   const standing = sources.filter(({ said }) => !said.changedBy);
+  const askedIn = remembered(({ after = "" }: Searchable) => keyOf(after));
   const find = (words: string, among: readonly Searchable[]): Quote[][] => {
     const keys = keysIn(words);
     const holders = among.filter((source) => keys.every((key) => source.key.includes(` ${key}`)));
@@ -123,7 +125,7 @@ export function verifyClaims(claims: readonly Claim[], evidence: readonly Eviden
   };
   return claims.slice(0, MOST_CLAIMS).flatMap(({ words, replaces, answers = "" }) => {
     const question = keyOf(answers);
-    const answering = question ? sources.filter(({ after = "" }) => keyOf(after).includes(question)) : [];
+    const answering = question ? sources.filter((source) => askedIn(source).includes(question)) : [];
     const answer = find(words, answering).at(-1);
     // Several people may each have said it.
     const bySender = new Map(find(words, standing).map((quotes) => [quotes[0]?.kept.sender, quotes]));

@@ -75,10 +75,12 @@ export async function spooled(
     size += chunk.length;
     if (size > MAX_BYTES) throw tooLarge({ file: name }, "the input", "4 GiB");
     if (size <= SMALL_BYTES) continue;
-    // What is held is enough to say what is wrong, and the rest may never end.
-    const head = Buffer.concat(held, 4096);
-    if (spool === undefined && !mayBeJson(head) && !isZstd(head)) break;
-    spool ??= anonymousFile();
+    if (spool === undefined) {
+      // What is held is enough to say what is wrong, and the rest may never end.
+      const head = Buffer.concat(held, 4096);
+      if (!mayBeJson(head) && !isZstd(head)) break;
+      spool = anonymousFile();
+    }
     for (const piece of held.splice(0)) writeFileSync(spool, piece);
   }
   if (spool === undefined) return inMemory(name, stats, Buffer.concat(held));

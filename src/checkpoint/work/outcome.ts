@@ -38,6 +38,9 @@ function shortened(line: string, { kind, weight }: Call, isShell: boolean): stri
 export const isFailure = (result: string): boolean => /^\[(?:exit code (?!0\])|error\]|refused\])/.test(result);
 
 export function outcomeOf({ text, isError }: ResultPart, call: Call, profiles: readonly Profile[]): Outcome {
+  if (profiles.some(({ refusal }) => refusal?.test(text)))
+    return { failed: true, doubt: () => undefined, gist: () => "[refused]", output: "" };
+
   const plain = profiles.find(({ plainResult }) => plainResult)?.plainResult?.(text) ?? text;
   const ends = stripVTControlCharacters(endsOf(plain, 8_000));
   const isShell = call.kind === "shell" || call.label.startsWith("apply_patch ");
@@ -46,8 +49,6 @@ export function outcomeOf({ text, isError }: ResultPart, call: Call, profiles: r
   const printed = JSON_OUTPUT.exec(ends)?.[1];
   let output = printed === undefined ? ends.replace(status?.[0] ?? "", "") : unescaped(printed);
   for (const { envelope } of profiles) if (envelope) output = output.replace(envelope, "");
-  if (profiles.some(({ refusal }) => refusal?.test(text)))
-    return { failed: true, doubt: () => undefined, gist: () => "[refused]", output: "" };
 
   const verdict = status && code !== 0 ? `[exit code ${code}]` : isError ? "[error]" : "";
   function gistOf(): string {

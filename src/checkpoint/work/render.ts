@@ -10,7 +10,7 @@ import { ARROW, CAPTIONS, HEADING } from "./captions.ts";
 import { NO_RESULT, updateWork } from "./update.ts";
 import type { Action, FileEntry, Touch, Work } from "./work.ts";
 
-export interface WorkOptions extends Room {
+export interface WorkOptions extends Pick<Room, "measure"> {
   /** The messages that stay in view. What they settle or replace is left out. */
   readonly tail: readonly Message[];
   readonly attribution?: Attribution | undefined;
@@ -144,18 +144,20 @@ function writePlan({ seq, text }: Line, room: Room): string {
   return wholeOrLargest(text.length, start, room);
 }
 
-/** The Work section with its heading, within `budget`; "" if there is nothing to show or no room. */
-export function renderWork(before: Work, options: WorkOptions): string {
-  const { budget, measure, identifiers } = options;
+/** Writes the Work section with its heading, within a budget; "" if there is nothing to show or no room. */
+export function workWriter(before: Work, options: WorkOptions): (budget: number) => string {
+  const { measure, identifiers } = options;
   const work = settled(before, options);
   const { entries, essential } = ranked(work, options);
-  const plan = work.plan ? writePlan(work.plan, { budget: PLAN_SHARE * budget, measure }) : "";
-  const section = (count: number, resultLength: number): string => {
-    const lines = [...write(work, new Set(entries.slice(0, count)), resultLength, identifiers), plan].filter(Boolean);
-    return lines.length > 0 ? [HEADING, ...lines].join("\n") : "";
+  return (budget) => {
+    const plan = work.plan ? writePlan(work.plan, { budget: PLAN_SHARE * budget, measure }) : "";
+    const section = (count: number, resultLength: number): string => {
+      const lines = [...write(work, new Set(entries.slice(0, count)), resultLength, identifiers), plan].filter(Boolean);
+      return lines.length > 0 ? [HEADING, ...lines].join("\n") : "";
+    };
+    const fits = (text: string): boolean => measure(text) <= budget;
+    // Where not all can be listed in any case, those that are should show how they ended.
+    const length = RESULT_LENGTHS.find((candidate) => fits(section(essential, candidate))) ?? 120;
+    return wholeOrLargest(entries.length + 1, (size) => section(size - 1, length), { budget, measure });
   };
-  const fits = (text: string): boolean => measure(text) <= budget;
-  // Where not all can be listed in any case, those that are should show how they ended.
-  const length = RESULT_LENGTHS.find((candidate) => fits(section(essential, candidate))) ?? 120;
-  return wholeOrLargest(entries.length + 1, (size) => section(size - 1, length), options);
 }
