@@ -1,3 +1,5 @@
+import { fencedBlock } from "../conversation/text.ts";
+
 const LINE_BREAK = /[\n\r\v\f\u0085\u2028\u2029]/;
 
 /**
@@ -10,10 +12,7 @@ export function fence(text: string): string {
     if (!/["“”]/.test(text)) return `"${text}"`;
     if (!/[«»]/.test(text)) return `«${text}»`;
   }
-  let longest = 2;
-  for (const [run] of text.matchAll(/~{3,}/g)) longest = Math.max(longest, run.length);
-  const marks = "~".repeat(longest + 1);
-  return `${marks}\n${text}\n${marks}`;
+  return fencedBlock(text);
 }
 
 /** Reads back what `fence` wrote at `start`; `end` is the index after its closing mark. */

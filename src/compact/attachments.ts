@@ -1,6 +1,6 @@
 import { withMessage } from "../checkpoint/requests.ts";
 import { openAmong, type Words } from "../checkpoint/words/words.ts";
-import { type Message, partsOf } from "../conversation/message.ts";
+import { hasAttachments, type Message } from "../conversation/message.ts";
 import { costOf } from "../request/size.ts";
 import type { Plan } from "./plan.ts";
 
@@ -22,9 +22,10 @@ export function openAttachments({ state: { context }, budget, trigger, through }
   let room = ATTACHED_SHARE * (budget.threshold - budget.base);
   const kept: Message[] = [];
   for (const message of [...stayed, ...leaving].toReversed()) {
-    const hasFiles = partsOf(message, "media").length > 0 && partsOf(message, "result").length === 0;
-    if (!hasFiles || dropped.has(message.seq) || costOf(budget, [message]) > room) continue;
-    room -= costOf(budget, [message]);
+    if (!hasAttachments(message) || dropped.has(message.seq)) continue;
+    const cost = costOf(budget, [message]);
+    if (cost > room) continue;
+    room -= cost;
     kept.unshift(message);
   }
   return kept;

@@ -1,14 +1,12 @@
 import type { Clip } from "../conversation/entry.ts";
 import { flatText } from "../conversation/flat-text.ts";
-import type { Message } from "../conversation/message.ts";
+import { hasMedia } from "../conversation/message.ts";
 import { type Context, leadingSystem } from "../conversation/view.ts";
 import type { Budget } from "../request/budget.ts";
 import { sizeAfter } from "../request/size.ts";
 
 /** Below this, a text says too little to be worth its place, so attachments go first. */
 const LEAST_USEFUL = 1_000;
-
-export const hasMedia = (message: Message): boolean => message.parts.some((part) => part.type === "media");
 
 function withClips(context: Context, added: readonly Clip[]): Context {
   const bySeq = new Map(context.boundary.clips.map((clip) => [clip.seq, clip]));

@@ -1,6 +1,6 @@
 import type { Config } from "../config/schema.ts";
 import type { Prune } from "../conversation/entry.ts";
-import { partsOf } from "../conversation/message.ts";
+import { hasMedia, partsOf } from "../conversation/message.ts";
 import { callsByResult } from "../conversation/units.ts";
 import { type Context, viewMessages } from "../conversation/view.ts";
 import type { Budget } from "../request/budget.ts";
@@ -31,7 +31,7 @@ function candidatesIn({ codec, boundary, messages }: Context, settings: Settings
   const end = keepLastAssistants === 0 ? Number.POSITIVE_INFINITY : (replies.at(-keepLastAssistants)?.seq ?? 0);
   const calls = callsByResult(view);
   return view.flatMap((message) => {
-    if (message.seq >= end || partsOf(message, "media").length > 0) return [];
+    if (message.seq >= end || hasMedia(message)) return [];
     return partsOf(message, "result").flatMap((result) => {
       const { callId, text } = result;
       const tool = calls.get(result)?.name ?? "";

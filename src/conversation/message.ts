@@ -101,6 +101,12 @@ export function partsOf<T extends Part["type"]>(reading: Reading, type: T): Extr
   return reading.parts.filter((part): part is Extract<Part, { type: T }> => part.type === type);
 }
 
+export const hasMedia = ({ parts }: Reading): boolean => parts.some(({ type }) => type === "media");
+
+/** Media that came with the message itself, and not from a tool. */
+export const hasAttachments = (reading: Reading): boolean =>
+  hasMedia(reading) && partsOf(reading, "result").length === 0;
+
 /** The message's own prose, without thinking, calls or results. */
 export function proseOf(reading: Reading): string {
   return partsOf(reading, "text")

@@ -16,3 +16,11 @@ export function formatCount(count: number): string {
 export function counted(count: number, noun: string): string {
   return `${formatCount(count)} ${noun}${count === 1 ? "" : "s"}`;
 }
+
+/** A Markdown block, between more tildes than the text has in a row. */
+export function fencedBlock(text: string): string {
+  let longest = 2;
+  for (const [run] of text.matchAll(/~{3,}/g)) longest = Math.max(longest, run.length);
+  const marks = "~".repeat(longest + 1);
+  return `${marks}\n${text}\n${marks}`;
+}

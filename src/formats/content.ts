@@ -117,6 +117,7 @@ export function parseArguments(text: unknown): unknown {
   }
 }
 
+/** Takes arguments as a JSON string or as a value, and returns them in the same form. */
 export function mapArguments(text: unknown, rewrite: Rewrite): unknown {
   const input = parseArguments(text);
   const mapped = mapInput(input, rewrite);

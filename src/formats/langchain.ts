@@ -120,7 +120,7 @@ function mapCallBlock(block: Fields, rewrite: Rewrite): Fields {
     return withField(block, "functionCall", withField(call, "args", mapInput(call.args, rewrite)));
   }
   const key = "input" in block ? "input" : "args";
-  return withField(block, key, (typeof block[key] === "string" ? mapArguments : mapInput)(block[key], rewrite));
+  return withField(block, key, mapArguments(block[key], rewrite));
 }
 
 /** OpenAI's integration keeps the reply as it came too, and would send that in place of the changed one. */

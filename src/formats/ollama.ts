@@ -1,6 +1,6 @@
 import type { Codec } from "../conversation/codec.ts";
 import type { CallPart, Part, Role } from "../conversation/message.ts";
-import { mapArguments, mapInput, messageFields, parseArguments, refusal, resultParts, textParts } from "./content.ts";
+import { mapArguments, messageFields, parseArguments, refusal, resultParts, textParts } from "./content.ts";
 import { type Fields, fieldsOf, isFields, listOf, mapObjects, stringOf, withField, withoutFields } from "./fields.ts";
 import { mediaPart } from "./media.ts";
 
@@ -47,8 +47,7 @@ export const ollamaCodec: Codec = {
       : before && rewrite(before, { kind: "text" });
     const calls = mapObjects(message.tool_calls, (call) => {
       const called = fieldsOf(call.function);
-      const map = typeof called.arguments === "string" ? mapArguments : mapInput;
-      return withField(call, "function", withField(called, "arguments", map(called.arguments, rewrite)));
+      return withField(call, "function", withField(called, "arguments", mapArguments(called.arguments, rewrite)));
     });
     return withField(text === before ? message : { ...message, content: text }, "tool_calls", calls);
   },

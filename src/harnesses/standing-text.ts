@@ -1,3 +1,5 @@
+import { fencedBlock } from "../conversation/text.ts";
+
 /** The latest version of one thing that the harness told the agent and that goes on applying. */
 export interface StandingBlock {
   /** Such as `rules /srv/shop/AGENTS.md`. */
@@ -12,10 +14,7 @@ const BLOCK = /\n\n## ([^\n]+) \(message (\d{1,12})\)\n(~{3,})\n([\s\S]*?)\n\3$/
 export const isStandingText = (text: string): boolean => text.startsWith(OPENING);
 
 export function writeBlock({ name, seq, text }: StandingBlock): string {
-  let longest = 2;
-  for (const [run] of text.matchAll(/~{3,}/g)) longest = Math.max(longest, run.length);
-  const marks = "~".repeat(longest + 1);
-  return `## ${name} (message ${seq})\n${marks}\n${text}\n${marks}`;
+  return `## ${name} (message ${seq})\n${fencedBlock(text)}`;
 }
 
 /** The message that stands ahead of a checkpoint. `notes` say what else stays, and what had to go. */

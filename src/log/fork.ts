@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { pinsUpTo } from "../checkpoint/kept/list.ts";
-import type { Boundary } from "../conversation/entry.ts";
+import type { Boundary, Checkpoint } from "../conversation/entry.ts";
 import type { NewEntry, Position, Store } from "../store/store.ts";
 import { rebase } from "../tokens/gauge.ts";
 import {
@@ -22,9 +22,12 @@ const LONGEST_REWRITE = 4;
 
 const CARRIED = ["draft", "digest", "flush", "call", "window", "spend", "pins"] as const;
 
-function readsBeyond({ checkpoint }: Compaction, seq: number): boolean {
-  return Math.max(checkpoint.through, checkpoint.narrative?.through ?? 0) > seq;
+/** The last message that a checkpoint rests on. Its summary may have read past its cut. */
+function lastRead(checkpoint: Checkpoint | undefined): number {
+  return Math.max(checkpoint?.through ?? 0, checkpoint?.narrative?.through ?? 0);
 }
+
+const readsBeyond = ({ checkpoint }: Compaction, seq: number): boolean => lastRead(checkpoint) > seq;
 
 function boundaryUpTo(boundary: Boundary, seq: number): Boundary {
   return {
@@ -56,7 +59,7 @@ export async function shapeUpTo(
  */
 export function stateSharedWith(state: State, hashes: readonly string[]): State | undefined {
   const { context, shape, latest } = state;
-  const seq = Math.max(context.checkpoint?.through ?? 0, context.checkpoint?.narrative?.through ?? 0);
+  const seq = lastRead(context.checkpoint);
   const hash = seq === 0 ? "" : hashes[seq - 1];
   if (hash === undefined || hashes.length === seq) return undefined;
   const later = context.messages.filter((message) => message.seq > seq);

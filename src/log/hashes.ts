@@ -1,6 +1,6 @@
 import { hash } from "node:crypto";
 import type { Codec } from "../conversation/codec.ts";
-import type { Message, Part, Role } from "../conversation/message.ts";
+import type { Message, Part } from "../conversation/message.ts";
 import { withoutThinking } from "../models/without-thinking.ts";
 
 /** The AI SDK takes bytes or base64 alike, and only base64 survives JSON. */
@@ -46,22 +46,20 @@ export function replyIn(message: Message | undefined): string {
   return message?.role === "assistant" ? withoutThinking(saidIn(message)).trim() : "";
 }
 
-function hashAfter(codec: Codec, previous: string, role: Role, said: string): string {
-  return hash("sha256", `${previous || codec.format}\0${role}\0${said}`, "base64url").slice(0, 27);
-}
+const shortHash = (text: string): string => hash("sha256", text, "base64url").slice(0, 27);
 
 /** Identifies a message together with all before it. */
 export function chainHash(codec: Codec, previous: string, message: Message): string {
-  return hashAfter(codec, previous, message.role, saidIn(message));
+  return shortHash(`${previous || codec.format}\0${message.role}\0${saidIn(message)}`);
 }
 
 /** Identifies a reply wherever it stands in a history. */
 export function replyHash(said: string): string {
-  return hash("sha256", said, "base64url").slice(0, 27);
+  return shortHash(said);
 }
 
 /** Identifies a system prompt, in any wire shape, wherever its cache markers are. */
 export function promptHash(system: unknown, opening: readonly Message[]): string {
   const text = typeof system === "string" ? system : (JSON.stringify(system ?? undefined, withoutUnsaid) ?? "");
-  return hash("sha256", [text, ...opening.map(saidIn)].join("\0"), "base64url").slice(0, 27);
+  return shortHash([text, ...opening.map(saidIn)].join("\0"));
 }

@@ -1,4 +1,4 @@
-import { type Message, partsOf, proseOf } from "../conversation/message.ts";
+import { hasMedia, type Message, partsOf, proseOf } from "../conversation/message.ts";
 import { repliesIn } from "./find.ts";
 import { saidIn } from "./hashes.ts";
 import type { History } from "./history.ts";
@@ -30,8 +30,7 @@ function compare(stored: Message, sent: Message): "same" | "cleared" | "edited" 
   if (stored.role === sent.role && before === after) return "same";
   const isSmaller = after.length < Math.max(before.length, LONGEST_PLACEHOLDER);
   const hasTools = stored.parts.some(({ type }) => type === "call" || type === "result");
-  const keepsMedia = partsOf(sent, "media").length > 0;
-  return hasTools && isSmaller && !keepsMedia && outlineOf(stored) === outlineOf(sent) ? "cleared" : "edited";
+  return hasTools && isSmaller && !hasMedia(sent) && outlineOf(stored) === outlineOf(sent) ? "cleared" : "edited";
 }
 
 /** The number of dropped messages at which the most of the thread's messages, `from` one on, line up with the history's. */

@@ -8,7 +8,7 @@ import { describeFailure } from "./describe-failure.ts";
 import { diagnose, lowerCap } from "./diagnose.ts";
 import { LEAST_REASONING_ROOM, MOST_REASONING_ROOM } from "./output-cap.ts";
 import { type SentPrompt, wasLeftNoRoom, wasTruncated } from "./silent-overflow.ts";
-import type { Completion, Summarizer, SummaryRequest } from "./summarizer.ts";
+import type { Completion, CompletionLimits, Summarizer, SummaryRequest } from "./summarizer.ts";
 import { withoutThinking } from "./without-thinking.ts";
 
 /** What calls have shown about one model. Summarisers that are given the same object share it. */
@@ -142,4 +142,9 @@ export function guardSummarizer(raw: RawSummarizer): Summarizer {
     },
     complete,
   };
+}
+
+/** The engine has sized an aside's prompt, so the guard is given none: it is here for the output cap and for reasoning. */
+export function guardedAside(raw: Omit<RawSummarizer, "window">, limits: CompletionLimits): Promise<Completion> {
+  return guardSummarizer({ ...raw, window: Infinity }).complete({ system: "", prompt: "", ...limits });
 }

@@ -1,8 +1,8 @@
-import { guardSummarizer, type Learned } from "./guard-summarizer.ts";
+import { guardedAside, type Learned } from "./guard-summarizer.ts";
 import { completionOf, streamed } from "./language-model-summarizer.ts";
 import { LEAST_REASONING_ROOM } from "./output-cap.ts";
 import type { CallOptions, ProviderModel } from "./sdk-model.ts";
-import type { Completion, CompletionLimits } from "./summarizer.ts";
+import type { Completion, CompletionLimits, SummaryRequest } from "./summarizer.ts";
 
 export interface AsideModel {
   readonly model: ProviderModel;
@@ -19,16 +19,10 @@ export interface AsideModel {
 export function askAside(asked: AsideModel, params: CallOptions, limits: CompletionLimits): Promise<Completion> {
   const { model, name, reasoning, maxOutputTokens, learned, streams } = asked;
   const plain = { ...params, stopSequences: undefined, responseFormat: undefined, includeRawChunks: undefined };
-  // The engine has sized the prompt, so the guard is given none: it is here for the output cap and for reasoning.
-  return guardSummarizer({
-    name,
-    maxOutputTokens,
-    learned,
-    window: Number.POSITIVE_INFINITY,
-    reasoningRoom: reasoning ? LEAST_REASONING_ROOM : 0,
-    complete: async ({ maxOutputTokens, signal }) => {
-      const call = { ...plain, maxOutputTokens, abortSignal: signal };
-      return completionOf(await (streams ? streamed(model, call) : model.doGenerate(call)));
-    },
-  }).complete({ system: "", prompt: "", ...limits });
+  const complete = async ({ maxOutputTokens, signal }: SummaryRequest): Promise<Completion> => {
+    const call = { ...plain, maxOutputTokens, abortSignal: signal };
+    return completionOf(await (streams ? streamed(model, call) : model.doGenerate(call)));
+  };
+  const reasoningRoom = reasoning ? LEAST_REASONING_ROOM : 0;
+  return guardedAside({ name, maxOutputTokens, learned, reasoningRoom, complete }, limits);
 }

@@ -6,7 +6,7 @@ import { checkSameFormat } from "../log/find.ts";
 import { type HandleRecall, recallByHandle } from "../recall/by-handle.ts";
 import type { CompactOptions, CompactResult, Reply, RequestOptions } from "../request/options.ts";
 import type { PluginApi } from "../services/extensions.ts";
-import type { SessionKey, SessionRecord, Store } from "../store/store.ts";
+import { nameOfKey, type SessionKey, type SessionRecord, type Store } from "../store/store.ts";
 import { OpenSessions } from "../turn/open-sessions.ts";
 import { runTurn, type TurnOptions } from "../turn/run-turn.ts";
 import type { Turn } from "../turn/turn.ts";
@@ -119,9 +119,8 @@ export async function createEngine(options: EngineOptions = {}): Promise<Engine>
       const stale = await engine.sessions({ owner, person, updatedBefore });
       if (dryRun || stale.length === 0) return stale;
       await forget(store, stale, { workspace, updatedBefore, drop });
-      const nameOf = (key: SessionKey): string => JSON.stringify([key.owner, key.id]);
-      const spared = new Set((await store.sessions({ owner })).map(nameOf));
-      return stale.filter((key) => !spared.has(nameOf(key)));
+      const spared = new Set((await store.sessions({ owner })).map(nameOfKey));
+      return stale.filter((key) => !spared.has(nameOfKey(key)));
     },
     idle: (milliseconds = LONGEST_TIMER) => settleWithin({ milliseconds }, settled()),
     ready: () => store.ping(READY_MILLISECONDS),

@@ -1,5 +1,5 @@
 import { codecFor } from "../formats/codecs.ts";
-import { lastEntry, readEntries, shapeOf } from "../log/entries.ts";
+import { checkpointEntry, lastEntry, shapeOf } from "../log/entries.ts";
 import { fromStored, storedPages } from "../log/messages.ts";
 import { notesOf } from "../log/notes.ts";
 import type { Position, SessionRecord, Store, StoredEntry } from "../store/store.ts";
@@ -26,8 +26,7 @@ async function headerOf(store: Store, { id: session, owner, format, head }: Sess
   let id = shapeOf(await lastEntry(store, head, "checkpoint", "boundary")).checkpoint;
   while (id !== undefined) {
     inForce.push(id);
-    const [found] = await readEntries(store, head, { kinds: ["checkpoint"], from: id, to: id });
-    id = found?.data.before.checkpoint;
+    id = (await checkpointEntry(store, head, id))?.data.before.checkpoint;
   }
   const recent = await store.messages(head, { from: head.seq - RECENT_MESSAGES });
   const replied = recent.map((stored) => fromStored(codecFor(format), stored).model).findLast(Boolean);

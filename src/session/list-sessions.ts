@@ -2,7 +2,7 @@ import { proseOf } from "../conversation/message.ts";
 import { sliceText } from "../conversation/text.ts";
 import { hasCode } from "../error.ts";
 import { codecFor } from "../formats/codecs.ts";
-import { lastEntry, readEntries, shapeOf } from "../log/entries.ts";
+import { checkpointEntry, lastEntry, shapeOf } from "../log/entries.ts";
 import { fromStored } from "../log/messages.ts";
 import type { SessionKey, SessionRecord, Store } from "../store/store.ts";
 
@@ -39,8 +39,7 @@ async function openingOf(store: Store, { head, format }: SessionRecord): Promise
 
 async function compactionsOf(store: Store, { head }: SessionRecord): Promise<number> {
   const id = shapeOf(await lastEntry(store, head, "checkpoint", "boundary")).checkpoint;
-  const [inForce] = id ? await readEntries(store, head, { kinds: ["checkpoint"], from: id, to: id }) : [];
-  return inForce?.data.count ?? 0;
+  return (await checkpointEntry(store, head, id))?.data.count ?? 0;
 }
 
 function summaryOf({ head, prompt: _, ...rest }: SessionRecord): SessionSummary {

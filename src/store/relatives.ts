@@ -3,7 +3,7 @@ import { sql } from "kysely";
 import type { Role } from "../conversation/message.ts";
 import { inheritedBy, type Segment } from "./lineage.ts";
 import { storedEntry, storedMessage } from "./read-log.ts";
-import type { EarlySession, OwnRows, SessionKey } from "./store.ts";
+import { type EarlySession, nameOfKey, type OwnRows, type SessionKey } from "./store.ts";
 import type { Database, StrandRow, Thread } from "./tables.ts";
 
 /** A segment may hold entries alone. */
@@ -35,7 +35,8 @@ export async function relatives(db: Database, keys: readonly SessionKey[]): Prom
         drawnOn.has(row.id) ||
         messagesInherited(row).some(({ strand }) => given.has(strand) || drawnOn.has(strand))
       ) {
-        found.set(JSON.stringify([row.owner, row.session]), { owner: row.owner, id: row.session });
+        const key = { owner: row.owner, id: row.session };
+        found.set(nameOfKey(key), key);
       }
     }
     await setImmediate();

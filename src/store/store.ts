@@ -10,6 +10,8 @@ export interface SessionKey {
   readonly id: string;
 }
 
+export const nameOfKey = ({ owner, id }: SessionKey): string => JSON.stringify([owner, id]);
+
 export function idsByOwner(keys: readonly SessionKey[]): Map<string, string[]> {
   const ids = new Map(keys.map(({ owner }): [string, string[]] => [owner, []]));
   for (const { owner, id } of keys) ids.get(owner)?.push(id);

@@ -1,6 +1,7 @@
-import { dropMediaBefore, hasMedia } from "../compact/clip.ts";
+import { dropMediaBefore } from "../compact/clip.ts";
 import { voidThinking } from "../compact/thinking.ts";
 import type { Boundary } from "../conversation/entry.ts";
+import { hasMedia } from "../conversation/message.ts";
 import { type Context, lastSeq, viewOf } from "../conversation/view.ts";
 import type { State } from "../log/state.ts";
 import type { Rejection } from "./failure.ts";

@@ -1,5 +1,4 @@
-import { hasMedia } from "../compact/clip.ts";
-import type { Reading, Usage } from "../conversation/message.ts";
+import { hasMedia, type Reading, type Usage } from "../conversation/message.ts";
 import { holdsProviderSummary, lastSeq } from "../conversation/view.ts";
 import { describeFailure } from "../models/classify-error.ts";
 import { diagnose, isOutOfTurn } from "../models/diagnose.ts";

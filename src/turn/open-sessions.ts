@@ -5,7 +5,7 @@ import type { Source } from "../compact/plan.ts";
 import { CACHE_BYTES, RecentHistories } from "../log/recent-histories.ts";
 import { StoredLog } from "../log/stored-log.ts";
 import type { Services } from "../services/services.ts";
-import type { SessionKey, Store } from "../store/store.ts";
+import { nameOfKey, type SessionKey, type Store } from "../store/store.ts";
 import { Outage } from "./outage.ts";
 
 /** What works on one stored session in this process. */
@@ -28,8 +28,6 @@ function bytesHeldBy({ log: { lastKnown } }: OpenSession): number {
   if (!lastKnown || tokens === undefined) return UNKNOWN_BYTES;
   return Math.min(SESSION_BYTES + Math.max(lastKnown.bytes, Math.ceil(tokens * TOKEN_BYTES)), CACHE_BYTES);
 }
-
-const nameOf = ({ owner, id }: SessionKey): string => JSON.stringify([owner, id]);
 
 /** All that one engine holds in memory. It is only a cache, so any replica can serve any turn. */
 export class OpenSessions {
@@ -56,7 +54,7 @@ export class OpenSessions {
   }
 
   get(key: SessionKey): OpenSession {
-    const name = nameOf(key);
+    const name = nameOfKey(key);
     const known = this.#open.get(name);
     if (known) return known;
     const session = this.#working.get(name) ?? this.#create({ owner: key.owner, id: key.id });
@@ -66,7 +64,7 @@ export class OpenSessions {
 
   /** Takes note of the session's size after a turn. One that then falls out is simply read again. */
   weigh(session: OpenSession): void {
-    const name = nameOf(session.log.key);
+    const name = nameOfKey(session.log.key);
     if (this.#open.peek(name) !== session) return;
     this.#open.delete(name);
     this.#open.set(name, session);
@@ -74,7 +72,7 @@ export class OpenSessions {
 
   /** Stops the session's background work and drops its text from memory. */
   async drop(key: SessionKey): Promise<void> {
-    const name = nameOf(key);
+    const name = nameOfKey(key);
     const session = this.#open.peek(name) ?? this.#working.get(name);
     this.#open.delete(name);
     this.#working.delete(name);

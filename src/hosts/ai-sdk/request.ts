@@ -4,6 +4,7 @@ import type { Learned } from "../../models/guard-summarizer.ts";
 import { askAside } from "../../models/language-model-aside.ts";
 import { languageModelSummarizer } from "../../models/language-model-summarizer.ts";
 import type { CallOptions, ProviderModel } from "../../models/sdk-model.ts";
+import { remembered } from "../../remembered.ts";
 import { hasRecallTools } from "../in-process/recall-calls.ts";
 import { withRollingMarker } from "./cache-markers.ts";
 import type { PromptMessage, ProviderOptions } from "./types.ts";
@@ -23,7 +24,7 @@ const ANSWER_SHAPE = ["maxCompletionTokens", "prediction", "stop", "response_for
 /** These SDKs know which of their models can be asked to reason. */
 const KNOWS_REASONING = /^(?:anthropic|openai\.responses|google|amazon-bedrock)/;
 
-const learnedOf = new WeakMap<ProviderModel, Learned>();
+const learnedOf = remembered<ProviderModel, Learned>(() => ({}));
 
 function valuesOf({ providerOptions = {} }: CallOptions, keys: readonly string[]): unknown[] {
   return Object.values(providerOptions)
@@ -81,8 +82,7 @@ export function requestOptions({ model, params, streams }: AppCall, { compaction
   const { tools, maxOutputTokens, abortSignal } = params;
   const name = model.modelId;
   const reasoning = KNOWS_REASONING.test(model.provider);
-  const learned = learnedOf.get(model) ?? {};
-  learnedOf.set(model, learned);
+  const learned = learnedOf(model);
   const [instructions] = valuesOf(params, ["instructions"]);
   const numCtx: unknown = Object(params.providerOptions?.ollama?.options).num_ctx;
 

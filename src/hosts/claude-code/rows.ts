@@ -1,6 +1,6 @@
 import { readOpening } from "../../checkpoint/frame.ts";
 import type { Checkpoint } from "../../conversation/entry.ts";
-import { type Message, partsOf } from "../../conversation/message.ts";
+import { hasAttachments, type Message, partsOf } from "../../conversation/message.ts";
 import { type Context, viewMessages } from "../../conversation/view.ts";
 import { isStandingText, readStanding, writeStanding } from "../../harnesses/standing-text.ts";
 import type { Row } from "./plugin/api.ts";
@@ -79,9 +79,7 @@ function toolLoadRows({ codec, boundary, retained }: Context, present: readonly 
 
 /** The compacted requests that stay for their attachments, which only Claude Code's own rows have. */
 function attachmentRows({ retained }: Context, present: readonly Row[]): Row[] {
-  const requests = retained.filter(
-    (message) => partsOf(message, "media").length > 0 && partsOf(message, "result").length === 0,
-  );
+  const requests = retained.filter(hasAttachments);
   const said = new Set(requests.flatMap((message) => partsOf(message, "text").map(({ text }) => text.trim())));
   const rows = present.filter(({ role, text }) => role === "user" && text.trim() !== "" && said.has(text.trim()));
   return rows.filter((row) => row === rows.find(({ text }) => text === row.text));

@@ -1,5 +1,6 @@
 import type { Completion, CompletionLimits, Reply, RequestOptions, SummaryRequest } from "../../index.ts";
-import { guardSummarizer, type Learned } from "../../models/guard-summarizer.ts";
+import { guardedAside, guardSummarizer, type Learned } from "../../models/guard-summarizer.ts";
+import { remembered } from "../../remembered.ts";
 
 /** The app's own model, as an adapter can call it unseen by the app. */
 export interface SideModel<M> {
@@ -13,7 +14,7 @@ export interface SideModel<M> {
   readonly plain: (request: SummaryRequest) => Promise<Completion>;
 }
 
-const learnedOf = new WeakMap<object, Learned>();
+const learnedOf = remembered<object, Learned>(() => ({}));
 
 export function stopOf({ cutBy }: Reply, hasCalls: boolean): Completion["stop"] {
   if (cutBy) return cutBy === "cap" ? "length" : "other";
@@ -23,16 +24,11 @@ export function stopOf({ cutBy }: Reply, hasCalls: boolean): Completion["stop"] 
 /** The two ways to get a summary from the app's model. */
 export function summaryCalls<M>(model: SideModel<M>): Pick<RequestOptions<M>, "aside" | "summarizer"> {
   const { name = "the agent's model", key, maxOutputTokens, aside, plain } = model;
-  const learned = learnedOf.get(key) ?? {};
-  learnedOf.set(key, learned);
-  const guarded = (window: number, complete: SideModel<M>["plain"]): ReturnType<typeof guardSummarizer> =>
-    guardSummarizer({ name, window, maxOutputTokens, learned, complete });
+  const raw = { name, maxOutputTokens, learned: learnedOf(key) };
   return {
-    summarizer: (window) => guarded(window, plain),
-    // The engine has sized the prompt, so the guard is given none: it is here for the output cap and for reasoning.
+    summarizer: (window) => guardSummarizer({ ...raw, window, complete: plain }),
     aside:
       aside &&
-      ((messages, limits) =>
-        guarded(Infinity, (request) => aside(messages, request)).complete({ system: "", prompt: "", ...limits })),
+      ((messages, limits) => guardedAside({ ...raw, complete: (request) => aside(messages, request) }, limits)),
   };
 }

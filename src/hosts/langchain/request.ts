@@ -6,6 +6,7 @@ import { convertToOpenAITool } from "@langchain/core/utils/function_calling";
 import { ThroughlineError } from "../../error.ts";
 import { type Fields, fieldsOf, stringOf } from "../../formats/fields.ts";
 import type { Completion, RequestOptions } from "../../index.ts";
+import { remembered } from "../../remembered.ts";
 import { hasRecallTools } from "../in-process/recall-calls.ts";
 import { summaryCalls } from "../in-process/summary-calls.ts";
 import { completionOf, type Stored } from "./messages.ts";
@@ -34,12 +35,7 @@ export interface AgentCall {
 /** The graph's own entries, as against the app's, which may choose a model or hold its key. */
 const GRAPH_STATE = /^(?:__|checkpoint_|thread_id$)/;
 
-const definitions = new WeakMap<Tool, unknown>();
-
-function definitionOf(tool: Tool): unknown {
-  if (!definitions.has(tool)) definitions.set(tool, isLangChainTool(tool) ? convertToOpenAITool(tool) : tool);
-  return definitions.get(tool);
-}
+const definitionOf = remembered((tool: Tool): unknown => (isLangChainTool(tool) ? convertToOpenAITool(tool) : tool));
 
 /** Integrations keep their settings in public fields, beneath any binding or `initChatModel` wrapper. */
 function settingsOf(model: object): Fields {

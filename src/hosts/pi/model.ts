@@ -1,7 +1,7 @@
 import { proseOf } from "../../conversation/message.ts";
 import { piCodec } from "../../formats/pi.ts";
-import type { Completion, RequestOptions, Summarizer } from "../../index.ts";
-import { guardSummarizer, type RawSummarizer } from "../../models/guard-summarizer.ts";
+import type { Completion, RequestOptions } from "../../index.ts";
+import { guardedAside, guardSummarizer, type RawSummarizer } from "../../models/guard-summarizer.ts";
 import { LEAST_REASONING_ROOM } from "../../models/output-cap.ts";
 import type { Model, PiContext, PiMessage } from "./api.ts";
 import { keyOf } from "./branch.ts";
@@ -17,9 +17,9 @@ async function completionOf(stream: { result(): Promise<PiMessage> }): Promise<C
   return { text: proseOf(reading), stop: STOPS[String(reply.stopReason)] ?? "other", usage: reading.usage };
 }
 
-function guarded(model: Model, window: number, complete: RawSummarizer["complete"]): Summarizer {
+function rawOf(model: Model, complete: RawSummarizer["complete"]): Omit<RawSummarizer, "window"> {
   const reasoningRoom = model.reasoning ? LEAST_REASONING_ROOM : 0;
-  return guardSummarizer({ name: nameOf(model), window, maxOutputTokens: model.maxTokens, reasoningRoom, complete });
+  return { name: nameOf(model), maxOutputTokens: model.maxTokens, reasoningRoom, complete };
 }
 
 /** `messages` with the system messages of `sent`, and as far as the two agree exactly as they were sent. */
@@ -48,17 +48,19 @@ export function modelAccess(
   return {
     aside(view, limits) {
       const messages = asRequest(view);
-      const asked = guarded(model, Infinity, ({ maxOutputTokens: maxTokens, signal }) =>
+      const raw = rawOf(model, ({ maxOutputTokens: maxTokens, signal }) =>
         completionOf(modelRegistry.streamSimple(model, { messages }, { ...cached, maxTokens, signal })),
       );
-      return asked.complete({ ...limits, system: "", prompt: "" });
+      return guardedAside(raw, limits);
     },
-    summarizer: (window) =>
-      guarded(model, window, ({ system, prompt, maxOutputTokens: maxTokens, signal }) => {
+    summarizer(window) {
+      const raw = rawOf(model, ({ system, prompt, maxOutputTokens: maxTokens, signal }) => {
         const messages = [{ role: "user", content: prompt, timestamp: Date.now() }];
         return completionOf(
           modelRegistry.streamSimple(model, { systemPrompt: system, messages }, { maxTokens, signal }),
         );
-      }),
+      });
+      return guardSummarizer({ ...raw, window });
+    },
   };
 }

@@ -60,13 +60,14 @@ async function compactionOf(
 
 /** Unlike a turn, this asks no server. */
 async function windowFor(
-  { model, window: logged }: SessionLog,
+  { model, originals }: SessionLog,
   sizes: readonly Size[],
   { window, config }: ReportOptions,
 ): Promise<ReportWindow | undefined> {
   if (window) return { tokens: window, source: "option" };
   const recorded = sizes.findLast((size) => size.window)?.window;
   if (recorded) return { tokens: recorded, source: "calls" };
+  const logged = originals.findLast(({ usage }) => usage?.input)?.window;
   if (logged && config.window === undefined) return { tokens: logged, source: "log" };
   const ref = model ? recogniseModel(model, config) : undefined;
   const configured = config.window ?? (ref && configuredWindow(ref, config));

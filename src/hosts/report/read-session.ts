@@ -1,5 +1,5 @@
 import { readMessage } from "../../conversation/codec.ts";
-import type { Message, Usage } from "../../conversation/message.ts";
+import type { Message } from "../../conversation/message.ts";
 import { codecFor } from "../../formats/codecs.ts";
 import { type Attribution, attribute } from "../../harnesses/attribute.ts";
 import type { Session } from "../../index.ts";
@@ -19,14 +19,10 @@ export type ShownEntry = Entry<(typeof SHOWN_KINDS)[number]>;
 
 export interface SessionLog {
   readonly model?: string;
-  /** The window that an imported log recorded with its last counted reply. */
-  window?: number;
   /** The ids of the checkpoint entries that weren't undone. */
   readonly inForce: readonly number[];
   readonly originals: Message[];
   readonly messages: ReportMessage[];
-  /** By the position of the reply that carries it. */
-  readonly usage: Map<number, Usage>;
   readonly entries: ShownEntry[];
   /** By entry id, the `step` of each compaction and change that isn't the first at its message. */
   readonly steps: Map<number, number>;
@@ -55,7 +51,7 @@ async function* linesOf(session: Session): AsyncGenerator<ArchiveHeader | Archiv
 /** Reads the session's archive, which is of one moment even while an agent goes on writing. */
 export async function readSession(session: Session): Promise<SessionLog> {
   const codec = codecFor(session.format);
-  let log: Omit<SessionLog, "steps"> = { inForce: [], originals: [], messages: [], usage: new Map(), entries: [] };
+  let log: Omit<SessionLog, "steps"> = { inForce: [], originals: [], messages: [], entries: [] };
   let attribution: Attribution | undefined;
   for await (const line of linesOf(session)) {
     if ("inForce" in line) {
@@ -64,15 +60,11 @@ export async function readSession(session: Session): Promise<SessionLog> {
       if (SHOWN_KINDS.some((kind) => kind === line.kind)) log.entries.push(line as unknown as ShownEntry);
     } else if (line.type === "message") {
       const message = readMessage(codec, log.messages.length + 1, line.raw, line.envelope);
-      const { seq, usage } = message;
       const attributed = attribute(attribution, [message]);
       attribution = attributed.attribution;
       const tokens = estimateMessage(message, familyFor(log.model, session.format));
       log.originals.push(message);
       log.messages.push(shownMessage(attributed.messages[0] ?? message, tokens));
-      if (!usage?.input) continue;
-      log.usage.set(seq, usage);
-      log.window = message.window;
     }
   }
   return { ...log, steps: stepsOf(log.entries) };

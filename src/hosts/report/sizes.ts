@@ -15,11 +15,12 @@ function entriesBySeq({ entries }: SessionLog): Map<number, ShownEntry[]> {
 }
 
 /** The last message of each prompt, with the usage of its reply, which may be on any of the reply's messages. */
-function promptsOf({ messages, usage }: SessionLog): Map<number, Usage | undefined> {
+function promptsOf({ messages, originals }: SessionLog): Map<number, Usage | undefined> {
   const prompts = new Map<number, Usage | undefined>();
   let last = 0;
   for (const { seq, role, unsent } of messages) {
-    const [own, known] = [usage.get(seq), prompts.get(last)];
+    const usage = originals[seq - 1]?.usage;
+    const [own, known] = [usage?.input ? usage : undefined, prompts.get(last)];
     if (role !== "assistant") last = seq;
     else if (own && known && own.input !== known.input) last = seq - 1;
     if (role === "assistant" && (own || !(known || unsent))) prompts.set(last, own);

@@ -5,7 +5,7 @@ import { type Checkpoint, NO_BOUNDARY } from "../../conversation/entry.ts";
 import type { Message } from "../../conversation/message.ts";
 import { holdsProviderSummary, viewOf } from "../../conversation/view.ts";
 import { codecFor } from "../../formats/codecs.ts";
-import { type Compaction, entry, lastEntry, readEntries, shapeOf } from "../../log/entries.ts";
+import { type Compaction, checkpointEntry, entry, lastEntry, readEntries, shapeOf } from "../../log/entries.ts";
 import type { NewEntry, SessionRecord, Store } from "../../store/store.ts";
 import { familyFor } from "../../tokens/family.ts";
 import type { Gauge } from "../../tokens/gauge.ts";
@@ -70,8 +70,7 @@ export class RecordedCompactions {
     if (recent.some(({ data }) => isSame(data))) return undefined;
 
     const before = shapeOf(await lastEntry(store, head, "checkpoint", "boundary"));
-    const { checkpoint: id = 0 } = before;
-    const [earlier] = await readEntries(store, head, { kinds: ["checkpoint"], from: id, to: id });
+    const earlier = await checkpointEntry(store, head, before.checkpoint);
     const boundary = { ...NO_BOUNDARY, retained: retained.map(({ seq }) => seq), recall: before.boundary.recall };
     const compaction: Compaction = {
       number: (recent.at(-1)?.data.number ?? 0) + 1,
