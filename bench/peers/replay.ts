@@ -2,7 +2,7 @@ import { mkdtempSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { basename, join } from "node:path";
 import { type ProviderRequest, type Reply, startProvider } from "../../test/support/provider/provider.ts";
-import { isFlushRequest, isSummaryRequest } from "../../test/support/provider/summaries.ts";
+import { isSideCall } from "../../test/support/provider/summaries.ts";
 import { recordingOf } from "../../test/support/replay.ts";
 import { type Bill, billFor } from "./bill.ts";
 import { cannedSummary } from "./canned.ts";
@@ -47,7 +47,7 @@ export async function replay(name: ContenderName, path: string, window: number):
   let step = steps[0];
 
   async function respond(request: ProviderRequest): Promise<Reply> {
-    if (request.system.includes(system) && !isSummaryRequest(request) && !isFlushRequest(request)) {
+    if (request.system.includes(system) && !isSideCall(request)) {
       await clock.chatCall();
       if (shown.chatRequest(request)) tally.compactions++;
       return step.script;

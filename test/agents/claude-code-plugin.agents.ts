@@ -32,7 +32,7 @@ const SKILL = "Right-align every number.";
 const PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg==";
 const STREAMED = ["--output-format", "stream-json", "--verbose"];
 const recallLantern = () => withPlugin.recall("spare lantern");
-const refusals = ({ requests }) => requests.flatMap(({ outcome, reason }) => (outcome === "invalid" ? [reason] : []));
+const refusals = ({ invalid }) => invalid.map(({ reason }) => reason);
 const isBuiltInSummary = ({ lastUserText }) => /create a detailed summary/i.test(lastUserText);
 
 /** One Claude Code that stays open. `type` sends it a line and returns all that it printed up to the next result. */

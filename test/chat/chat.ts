@@ -6,7 +6,7 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { createEngine } from "../../src/index.ts";
 import { startProvider } from "../support/provider/provider.ts";
-import { isFlushRequest, isSummaryRequest, summarizers, withSummarizer } from "../support/provider/summaries.ts";
+import { isSideCall, isSummaryRequest, summarizers, withSummarizer } from "../support/provider/summaries.ts";
 
 const MAIN = fileURLToPath(new URL("../../dist/hosts/cli/main.js", import.meta.url));
 
@@ -68,7 +68,7 @@ export async function setUp(
         return messages;
       }),
     summaries: () => server.requests.filter(isSummaryRequest),
-    turns: () => server.requests.filter((request) => !isSummaryRequest(request) && !isFlushRequest(request)),
+    turns: () => server.requests.filter((request) => !isSideCall(request)),
     refused: () =>
       server.requests.filter(({ outcome }) => ["invalid", "overflow"].includes(outcome)).map(({ reason }) => reason),
   };

@@ -7,9 +7,9 @@ import { describe, expect, it, onTestFinished } from "vitest";
 import { z } from "zod";
 import { compactionMiddleware } from "../../src/hosts/langchain/index.ts";
 import { compactMessages } from "../../src/index.ts";
-import { isSideCall, prose, recalling } from "../hosts/stage.ts";
+import { prose, recalling } from "../hosts/stage.ts";
 import { startProvider } from "../support/provider/provider.ts";
-import { SUMMARY_MARKER, withSummarizer } from "../support/provider/summaries.ts";
+import { isSideCall, SUMMARY_MARKER, withSummarizer } from "../support/provider/summaries.ts";
 
 process.env.LANGSMITH_TRACING = "false";
 process.env.LANGCHAIN_TRACING_V2 = "false";

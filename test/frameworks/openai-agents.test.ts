@@ -3,10 +3,10 @@ import { describe, expect, it, onTestFinished } from "vitest";
 import { z } from "zod";
 import { createCompaction } from "../../src/hosts/openai-agents/index.ts";
 import { compactMessages } from "../../src/index.ts";
-import { isSideCall, prose, recalling } from "../hosts/stage.ts";
+import { prose, recalling } from "../hosts/stage.ts";
 import { builderFor } from "../support/conversations.ts";
 import { startProvider } from "../support/provider/provider.ts";
-import { SUMMARY_MARKER, withSummarizer } from "../support/provider/summaries.ts";
+import { isSideCall, SUMMARY_MARKER, withSummarizer } from "../support/provider/summaries.ts";
 
 setTracingDisabled(true);
 

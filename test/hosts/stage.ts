@@ -2,14 +2,13 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { startProvider } from "../support/provider/provider.ts";
-import { isFlushRequest, isSummaryRequest, summarizers, withSummarizer } from "../support/provider/summaries.ts";
+import { isSideCall, summarizers, withSummarizer } from "../support/provider/summaries.ts";
 import type { Driver } from "./driver.ts";
 
 const TOPICS = ["harbour", "orchard", "library", "railway", "bakery", "museum", "glacier"];
 
 export const user = (content) => ({ role: "user", content });
 export const assistant = (content) => ({ role: "assistant", content });
-export const isSideCall = (request) => isSummaryRequest(request) || isFlushRequest(request);
 
 /** One line of about so many tokens, which differs from seed to seed. */
 export const prose = (seed, tokens = 250) =>

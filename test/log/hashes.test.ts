@@ -1,9 +1,9 @@
-import { mkdtempSync, readFileSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { describe, expect, onTestFinished, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { createEngine } from "../../src/index.ts";
 import { openStore } from "../../src/store/open.ts";
+import { scratchFolder } from "../engine/harness.ts";
 
 // A resent history finds its session by these hashes, so a change to one would cut stored sessions off from their
 // clients. The fixtures hold what release 0.1.0 stored, and never change.
@@ -17,8 +17,7 @@ function golden(format) {
 }
 
 async function storedHashes(write) {
-  const folder = mkdtempSync(join(tmpdir(), "throughline-hashes-"));
-  onTestFinished(() => rmSync(folder, { recursive: true, force: true }));
+  const folder = scratchFolder();
   const path = join(folder, "store.sqlite");
   const engine = await createEngine({ store: path, config: {} });
   await write(engine).finally(() => engine.close());

@@ -1,5 +1,6 @@
 import { expect, onTestFinished, test } from "vitest";
 import { createEngine } from "../../src/index.ts";
+import { originals } from "../faults/scripted.mjs";
 import { builderFor } from "../support/conversations.ts";
 
 const format = "anthropic";
@@ -9,12 +10,6 @@ async function open() {
   const engine = await createEngine({ store: ":memory:", config: {} });
   onTestFinished(() => engine.close());
   return engine;
-}
-
-async function storedIn(session) {
-  const raws = [];
-  for await (const { raw } of session.messages()) raws.push(raw);
-  return raws;
 }
 
 const chat = (turns, name = "Ada") =>
@@ -37,7 +32,7 @@ test.each([
   await engine.resume({ format, session: "s", messages });
   change(input);
   const session = await engine.resume({ format, session: "s", messages });
-  expect(JSON.stringify(await storedIn(session))).toBe(JSON.stringify(messages));
+  expect(JSON.stringify(await originals(session))).toBe(JSON.stringify(messages));
 });
 
 test("bytes that were changed in place are stored again", async () => {
@@ -46,7 +41,7 @@ test("bytes that were changed in place are stored again", async () => {
   const messages = [{ role: "user", content: [{ type: "file", mediaType: "image/png", data }] }];
   await engine.resume({ format: "ai-sdk", session: "s", messages });
   data[0] = 9;
-  const [stored] = await storedIn(await engine.resume({ format: "ai-sdk", session: "s", messages }));
+  const [stored] = await originals(await engine.resume({ format: "ai-sdk", session: "s", messages }));
   expect(stored.content[0].data).toBe(Buffer.from(data).toString("base64"));
 });
 
@@ -71,13 +66,13 @@ test("a short chat is served while a long history is being stored", async () => 
   await engine.resume({ format, session: "short", messages: chat(2) });
   const [{ messages: storedByThen }] = await engine.sessions({ id: "long" });
   expect(storedByThen).toBeLessThan(messages.length);
-  expect(await storedIn(await storing)).toEqual(messages);
+  expect(await originals(await storing)).toEqual(messages);
 });
 
 test("long histories with no id that open alike and arrive together get a session each", async () => {
   const engine = await open();
   const histories = ["Ada", "Bob", "Cy"].map((name) => [...chat(100), ...chat(100, `Dear ${name}`)]);
   const sessions = await Promise.all(histories.map((messages) => engine.resume({ format, messages })));
-  expect(await Promise.all(sessions.map(storedIn))).toEqual(histories);
+  expect(await Promise.all(sessions.map(originals))).toEqual(histories);
   expect(await engine.sessions()).toHaveLength(3);
 });

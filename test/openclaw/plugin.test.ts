@@ -8,6 +8,7 @@ import { closeEngines } from "../../src/hosts/openclaw/engines.ts";
 import { summarize } from "../../src/hosts/openclaw/provider.ts";
 import { forgetChat } from "../../src/hosts/openclaw/sessions.ts";
 import { createEngine } from "../../src/index.ts";
+import { originals } from "../faults/scripted.mjs";
 import { SUMMARY_MARKER, summarizers } from "../support/provider/summaries.ts";
 import { prose, RULE } from "./talk.ts";
 
@@ -121,8 +122,7 @@ describe("following the transcript", () => {
 
   async function stored() {
     const engine = await createEngine({ store: join(folder, "throughline/throughline.sqlite"), config: {} });
-    const raws = [];
-    for await (const { raw } of (await engine.find("s", "agent:main:main")).messages()) raws.push(raw);
+    const raws = await originals(await engine.find("s", "agent:main:main"));
     await engine.close();
     return raws;
   }

@@ -1,8 +1,7 @@
-import { mkdtempSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { expect, it, onTestFinished } from "vitest";
+import { expect, it } from "vitest";
 import { sqlite } from "../../src/sqlite.ts";
+import { scratchFolder } from "../engine/harness.ts";
 import { setUp } from "./setup.ts";
 
 async function metric({ url }, name) {
@@ -13,8 +12,7 @@ async function metric({ url }, name) {
 }
 
 it("is not ready while its store is locked, but serves, counts that, and catches up", async () => {
-  const folder = mkdtempSync(join(tmpdir(), "throughline-ready-"));
-  onTestFinished(() => rmSync(folder, { recursive: true, force: true }));
+  const folder = scratchFolder();
   const store = join(folder, "store.db");
   const { chat, proxy } = await setUp({ proxy: { store } });
   const app = chat("openai-chat");

@@ -1,7 +1,7 @@
-import { copyFileSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { copyFileSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { describe, expect, it, onTestFinished } from "vitest";
+import { describe, expect, it } from "vitest";
+import { scratchFolder } from "../engine/harness.ts";
 import { SUMMARY_MARKER } from "../support/provider/summaries.ts";
 import { PROTOCOLS } from "./clients.ts";
 import { setUp } from "./setup.ts";
@@ -79,8 +79,7 @@ describe.each(["unnamed", "named"])("the %s session of a 0.1.0 store", (kind) =>
   const { protocol, id, history } = JSON.parse(readFileSync(join(fixture, "conversations.json"), "utf8"))[kind];
 
   async function upgraded(options = {}) {
-    const folder = mkdtempSync(join(tmpdir(), "throughline-upgrade-"));
-    onTestFinished(() => rmSync(folder, { recursive: true, force: true }));
+    const folder = scratchFolder();
     const store = join(folder, "store.db");
     copyFileSync(join(fixture, "store.sqlite"), store);
     const world = await setUp({ proxy: { store, ...options } });

@@ -1,8 +1,7 @@
-import { mkdtempSync } from "node:fs";
-import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
 import { describe, expect, it, onTestFinished } from "vitest";
+import { scratchFolder } from "../engine/harness.ts";
 import { startTestProxy } from "../support/proxy.ts";
 import { PROTOCOLS, pastTurns, prose } from "./clients.ts";
 import { setUp } from "./setup.ts";
@@ -89,7 +88,7 @@ describe("recall through the proxy", () => {
   });
 
   it("keeps a handle through a regenerated reply and on a replica, but not through an edit of its messages", async () => {
-    const store = join(mkdtempSync(join(tmpdir(), "throughline-handles-")), "store.sqlite");
+    const store = join(scratchFolder(), "store.sqlite");
     const stage = await setUp({ proxy: { store } });
     const app = longChat(stage, "The locker is in Trondheim.", { session: "work" });
     await app.say("Go on.");

@@ -5,10 +5,10 @@ import { join } from "node:path";
 import { promisify } from "node:util";
 import { expect, onTestFinished, test } from "vitest";
 import { ROOT } from "../cli/run.ts";
-import { isSideCall, prose } from "../hosts/stage.ts";
+import { prose } from "../hosts/stage.ts";
 import { pythonWith } from "../support/outside-package.ts";
 import { startProvider } from "../support/provider/provider.ts";
-import { SUMMARY_MARKER, withSummarizer } from "../support/provider/summaries.ts";
+import { isSideCall, SUMMARY_MARKER, withSummarizer } from "../support/provider/summaries.ts";
 import { spawnProxy } from "../support/proxy.ts";
 
 const FILES = 24;

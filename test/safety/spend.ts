@@ -1,5 +1,5 @@
 import { engineTurn } from "../hosts/drivers/library.ts";
-import { isSideCall, prose, startStage } from "../hosts/stage.ts";
+import { prose, startStage } from "../hosts/stage.ts";
 import { summarizers } from "../support/provider/summaries.ts";
 import { clearsResults, keepsFirstAndLastTurns, keepsLastTurns, reader } from "./rewrites.ts";
 
@@ -26,8 +26,8 @@ export function spenders(window) {
 }
 
 /** The tokens of a conversation's side calls, and the share of its turns that were sent a summary asked for in them. */
-export async function spendOf({ rewrite, failure }, { window, turns, session, driver = engineTurn }) {
-  const stage = await startStage(driver, { window, store: ":memory:", reply: reader() });
+export async function spendOf({ rewrite, failure }, { window, turns }) {
+  const stage = await startStage(engineTurn, { window, store: ":memory:", reply: reader() });
   try {
     const waited = new Set();
     let calls = 0;
@@ -41,12 +41,12 @@ export async function spendOf({ rewrite, failure }, { window, turns, session, dr
       await stage.host.idle();
       return added;
     };
-    const client = stage.client({ session, rewrite, runTool: () => prose(1_000 + calls, RESULT_TOKENS) });
+    const client = stage.client({ rewrite, runTool: () => prose(1_000 + calls, RESULT_TOKENS) });
     for (let turn = 0; turn < turns; turn++) {
       await client.say(prose(turn, TURN_TOKENS - RESULT_TOKENS - 40));
       stage.skipped += TURN_MILLISECONDS;
     }
-    const side = stage.provider.requests.filter(isSideCall);
+    const side = stage.sideCalls();
     const tokens = side.reduce((sum, { tokens, outputTokens }) => sum + tokens + outputTokens, 0);
     return { calls: side.length, tokens, waiting: waited.size / turns, refused: stage.refused() };
   } finally {

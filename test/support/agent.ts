@@ -5,7 +5,7 @@ import OpenAI from "openai";
 import { chatUsage } from "../../src/formats/usage.ts";
 import { createEngine } from "../../src/index.ts";
 import { startProvider } from "./provider/provider.ts";
-import { isFlushRequest, isSummaryRequest, withSummarizer } from "./provider/summaries.ts";
+import { isSideCall, withSummarizer } from "./provider/summaries.ts";
 
 const STOPS = { stop: "end", length: "length", tool_calls: "tool" };
 
@@ -80,8 +80,8 @@ export async function startAgent(setup = {}) {
     say: (content, more) => agent.step([{ role: "user", content }], more),
     eventsOf: (type) => events.filter((event) => event.type === type),
     checkpoints: () => agent.eventsOf("compaction-complete").map((event) => event.checkpoint),
-    summaryCalls: () => provider.requests.filter((one) => isSummaryRequest(one) || isFlushRequest(one)),
-    chatCalls: () => provider.requests.filter((one) => !isSummaryRequest(one) && !isFlushRequest(one)),
+    summaryCalls: () => provider.requests.filter(isSideCall),
+    chatCalls: () => provider.requests.filter((one) => !isSideCall(one)),
     async stored() {
       const raws = [];
       for await (const { raw } of agent.session.messages()) raws.push(raw);

@@ -120,7 +120,7 @@ const checkpointIn = ({ text }) => /# Checkpoint of messages 1-\d+\n.*?\n## Left
 const placesWithout = (turns, words) => turns.flatMap(({ text }, index) => (text.includes(words) ? [] : [index]));
 
 /** What holds for every agent. The checks are soft, so one run reports all that is wrong. */
-export const PROMISES = {
+const PROMISES = {
   /** No turn fails, no request is invalid, and the conversation is one session. */
   oneSoundSession({ answers, refused, sessions, turns }: LongTask) {
     for (const answer of answers) expect.soft(answer).toContain("Finished.");
@@ -156,7 +156,6 @@ export const PROMISES = {
   },
 };
 
-/** Checks every promise, except those that a client makes impossible, which docs/coding-agents.md has to state. */
-export function expectPromises(task: LongTask, { except = [] }: { except?: (keyof typeof PROMISES)[] } = {}) {
-  for (const [name, check] of Object.entries(PROMISES)) if (!except.includes(name)) check(task);
+export function expectPromises(task: LongTask) {
+  for (const check of Object.values(PROMISES)) check(task);
 }

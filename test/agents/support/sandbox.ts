@@ -92,12 +92,12 @@ export class Sandbox {
   }
 
   /** Runs a command to its end, whatever its exit code. */
-  async attempt(command: string[], { input = "", env = {} } = {}) {
-    const child = this.spawn(command, env);
+  async attempt(command: string[]) {
+    const child = this.spawn(command);
     const output = { stdout: "", stderr: "" };
     for (const name of ["stdout", "stderr"])
       child[name].setEncoding("utf8").on("data", (text) => (output[name] += text));
-    child.stdin.end(input);
+    child.stdin.end();
     const [code] = await once(child, "close");
     return { code, ...output };
   }

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { ProviderRequest, Reply } from "../../support/provider/provider.ts";
-import { isFlushRequest, isSummaryRequest, summarizers } from "../../support/provider/summaries.ts";
+import { isSideCall, summarizers } from "../../support/provider/summaries.ts";
 
 export type Step = (request: ProviderRequest) => Reply;
 
@@ -8,8 +8,6 @@ export type Step = (request: ProviderRequest) => Reply;
 const PATIENCE = 30_000;
 /** A real model takes seconds to answer, in which background work gets done. */
 const PAUSE = { usual: 100, afterSummary: 1_000 };
-
-export const isSideCall = (request) => isSummaryRequest(request) || isFlushRequest(request);
 
 /**
  * A model that plays `steps`, one a request, and then says "Finished.". It answers no summary call until the agent has

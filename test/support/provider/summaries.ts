@@ -69,7 +69,9 @@ export const summarizers = {
   hanging: (): Reply => ({ hang: true }),
 };
 
+export const isSideCall = (request) => isSummaryRequest(request) || isFlushRequest(request);
+
 /** Sends summary and flush requests to one script and all others to another. */
 export function withSummarizer(summarize: Respond = good, chat: Respond = () => "OK."): Respond {
-  return (request) => (isSummaryRequest(request) || isFlushRequest(request) ? summarize : chat)(request);
+  return (request) => (isSideCall(request) ? summarize : chat)(request);
 }
