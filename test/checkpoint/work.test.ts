@@ -134,6 +134,11 @@ describe("calls", () => {
     expect(listed(render(parseCheckpoint(text).digest), "Calls")).toBe(expected);
   });
 
+  it.each(['"/kiln"', "'/kiln'"])("take the folder %s for the same as without its quotes", (folder) => {
+    const steps = [bash(`cd ${folder} && make`, "no rule", true), bash("cd /kiln && make")];
+    expect(calls(steps)).toBe("- #3 make → [last of 2 runs] ok");
+  });
+
   it.each([
     ["switch_plan", { title: "Family", status: "active" }],
     ["new_todo", { content: "Water the ferns", status: "pending" }],

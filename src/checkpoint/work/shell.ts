@@ -40,11 +40,13 @@ function withoutHeredocs(command: string): string {
   return lines.join("\n");
 }
 
+const unquoted = (word: string): string => word.replace(/^(["'])(.*)\1$/s, "$2");
+
 function simpleCommands(command: string): string[][] {
   const commands: string[][] = [[]];
   for (const token of withoutHeredocs(command).replaceAll("\\\n", " ").match(TOKEN) ?? []) {
     if (SEPARATOR.test(token)) commands.push([]);
-    else commands.at(-1)?.push(token.replace(/^(["'])(.*)\1$/s, "$2"));
+    else commands.at(-1)?.push(unquoted(token));
   }
   return commands;
 }
@@ -101,6 +103,6 @@ export function shellEffects(command: string, workingFolder: string): ShellEffec
     .replace(/ 2>(?:&1|\/dev\/null)| \| (?:head|tail)(?: -n)?(?: -?\d+)?(?= *$| [&;|])/g, "")
     .replace(/"\$\(cat <<'?EOF'?\n(.*)\n[\s\S]{0,4000}?\bEOF\n\)"/, '"$1"');
   const entered = LEADING_CD.exec(command)?.[1];
-  const place = entered ? resolvePath(workingFolder, entered) : workingFolder;
+  const place = entered ? resolvePath(workingFolder, unquoted(entered)) : workingFolder;
   return { essence, reads, changes, removes, lasting, onlyReads, place, folder };
 }
