@@ -1,6 +1,6 @@
 import { once } from "node:events";
 import { existsSync, mkdirSync, writeFileSync } from "node:fs";
-import { dirname } from "node:path";
+import { dirname, join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { codex } from "../../src/hosts/run/agents/codex.ts";
 import { startProvider } from "../support/provider/provider.ts";
@@ -68,13 +68,16 @@ test("the proxy refuses whoever knows only the command line, and keeps its token
 test.each([
   [[], 1],
   [["--no-session-persistence"], 0],
-])("run with %j leaves %i sessions in the store", async (options, count) => {
+])("run with %j leaves %i sessions in the default store and in a named one", async (options, count) => {
   const body = JSON.stringify({ model: "test-model", max_tokens: 50, messages: [{ role: "user", content: "Hello." }] });
   const request = JSON.stringify({ method: "POST", headers: { "anthropic-version": "2023-06-01" }, body });
   const script = `console.log((await fetch(process.env.ANTHROPIC_BASE_URL + "/v1/messages", ${request})).status);`;
   const { user, provider } = await withAgent("claude", script);
-  expect((await user.run("run", "--upstream", provider.url, "--", "claude", ...options)).stdout).toContain("200");
-  expect(JSON.parse((await user.run("sessions", "--json")).stdout)).toHaveLength(count);
+  for (const store of [[], ["--store", join(user.home, "named.sqlite")]]) {
+    const { stdout } = await user.run("run", ...store, "--upstream", provider.url, "--", "claude", ...options);
+    expect(stdout).toContain("200");
+    expect(JSON.parse((await user.run("sessions", ...store, "--json")).stdout)).toHaveLength(count);
+  }
 });
 
 test("Codex's login decides between ChatGPT and the API when no base URL is set", () => {

@@ -5,6 +5,7 @@ import { join, parse } from "node:path";
 import type { Config } from "../../config/schema.ts";
 import { ThroughlineError } from "../../error.ts";
 import type { Logger } from "../../index.ts";
+import { IN_MEMORY } from "../../store/store.ts";
 import { savesNothing } from "../claude-code/client.ts";
 import { startProxy } from "../proxy/server.ts";
 import { parseUpstream } from "../proxy/upstream.ts";
@@ -50,9 +51,9 @@ function keepsNoLog(agent: Agent, args: readonly string[]): boolean {
 
 /** Runs a coding agent behind a proxy of its own, which only this user can reach, and returns how the agent ended. */
 export async function runAgent(command: string, args: readonly string[], options: RunOptions): Promise<Exit> {
-  const { store, logger, window } = options;
+  const { logger, window } = options;
   const agent = agentFor(command);
-  const config = keepsNoLog(agent, args) ? unsaved(options.config) : options.config;
+  const { config, store } = keepsNoLog(agent, args) ? { config: unsaved(options.config), store: IN_MEMORY } : options;
   const upstream = options.upstream === undefined ? undefined : parseUpstream(options.upstream).href;
   const token = randomBytes(24).toString("base64url");
   let launch: Launch | undefined;
