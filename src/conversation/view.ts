@@ -1,3 +1,4 @@
+import { remembered } from "../remembered.ts";
 import { alternating, openedByUser } from "./alternation.ts";
 import { type Codec, readMessage } from "./codec.ts";
 import type { Boundary, Checkpoint, Clip, Prune } from "./entry.ts";
@@ -68,12 +69,11 @@ function edit(codec: Codec, boundary: Boundary, message: Message): Message | und
 }
 
 // A view is rebuilt before every call. Handing back the same objects lets their token estimates be reused.
-const edited = new WeakMap<Boundary, WeakMap<Message, Message | undefined>>();
+const editedUnder = remembered<Boundary, WeakMap<Message, Message | undefined>>(() => new WeakMap());
 const written = new WeakMap<Checkpoint, { standing: Message[]; summary: Message }>();
 
 export function viewMessages(codec: Codec, boundary: Boundary, messages: readonly Message[]): Message[] {
-  const known = edited.get(boundary) ?? new WeakMap<Message, Message | undefined>();
-  edited.set(boundary, known);
+  const known = editedUnder(boundary);
   const { stripThrough, repeats, prunes, clips } = boundary;
   const named = new Set([...repeats, ...[...prunes, ...clips].map(({ seq }) => seq)]);
   const seen = messages.map((message) => {

@@ -11,6 +11,10 @@ export function fieldsOf(value: unknown): Fields {
   return isFields(value) ? value : NO_FIELDS;
 }
 
+export function fieldAt(value: unknown, path: readonly string[]): unknown {
+  return path.reduce((inner, name) => fieldsOf(inner)[name], value);
+}
+
 export function listOf(value: unknown): readonly unknown[] {
   return Array.isArray(value) ? value : [];
 }

@@ -1,18 +1,9 @@
 import type { Codec } from "../conversation/codec.ts";
 import type { Part } from "../conversation/message.ts";
-import {
-  type Dialect,
-  mapProse,
-  mapResult,
-  noteMedia,
-  opaquePart,
-  readContent,
-  resultParts,
-  textParts,
-} from "./content.ts";
+import { type Dialect, mapProse, mapResult, noteMedia, opaquePart, readContent, resultParts } from "./content.ts";
 import { type Fields, fieldsOf, isFields, listOf, stringOf, withField, withoutFields } from "./fields.ts";
 import { mediaPart } from "./media.ts";
-import { openAiResponsesCodec as responses } from "./openai-responses.ts";
+import { readTextBlock, openAiResponsesCodec as responses } from "./openai-responses.ts";
 
 // The Agents SDK's items are the Responses API's, but for the spelling of call ids, function results and media.
 
@@ -23,12 +14,6 @@ const dialect: Dialect = {
   textType: "input_text",
   readBlock(block) {
     switch (block.type) {
-      case "input_text":
-      case "output_text":
-      case "text":
-        return textParts(block.text);
-      case "refusal":
-        return textParts(block.refusal);
       case "input_image":
       case "image":
         return mediaPart(stringOf(fieldsOf(block.image).mediaType) || "image/*", dataOf(block.image));
@@ -38,7 +23,7 @@ const dialect: Dialect = {
       case "audio":
         return mediaPart("audio/*", block.audio);
       default:
-        return undefined;
+        return readTextBlock(block);
     }
   },
 };

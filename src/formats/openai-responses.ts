@@ -38,17 +38,16 @@ const SETTINGS = new Set<unknown>(["additional_tools", "configuration_update"]);
 const BLANK_SCREENSHOT =
   "data:image/png;base64,iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAAC0lEQVR4nGNgAAIAAAUAAXpeqz8AAAAASUVORK5CYII=";
 
+export function readTextBlock({ type, text, refusal: refused }: Fields): Part[] | undefined {
+  if (type === "refusal") return textParts(refused);
+  return type === "input_text" || type === "output_text" || type === "text" ? textParts(text) : undefined;
+}
+
 const dialect: Dialect = {
   format: "openai-responses",
   textType: "input_text",
   readBlock(block) {
     switch (block.type) {
-      case "input_text":
-      case "output_text":
-      case "text":
-        return textParts(block.text);
-      case "refusal":
-        return textParts(block.refusal);
       case "input_image":
       case "computer_screenshot":
         return mediaPart("image/*", block.image_url);
@@ -57,7 +56,7 @@ const dialect: Dialect = {
       case "input_audio":
         return mediaPart("audio/*", fieldsOf(block.input_audio).data);
       default:
-        return undefined;
+        return readTextBlock(block);
     }
   },
 };

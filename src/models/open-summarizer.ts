@@ -1,5 +1,6 @@
 import { LRUCache } from "lru-cache";
 import type { Config } from "../config/schema.ts";
+import { remembered } from "../remembered.ts";
 import type { Connection } from "./connect.ts";
 import { type Opener, openNext, withFallbacks } from "./fallback.ts";
 import type { Learned } from "./guard-summarizer.ts";
@@ -17,7 +18,7 @@ const MOST_KEPT = 256;
 const LONGEST_UNSTREAMED_SECONDS = 300;
 
 /** Connections and what they have shown, for as long as their caller keeps its config object. */
-const known = new WeakMap<Config, LRUCache<string, KnownModel>>();
+const knownFor = remembered<Config, LRUCache<string, KnownModel>>(() => new LRUCache({ max: MOST_KEPT, ttl: KEEP_MS }));
 
 function openerFor(ref: ModelRef, config: Config, hasSessionWindow: boolean): Opener {
   return async () => {
@@ -25,8 +26,7 @@ function openerFor(ref: ModelRef, config: Config, hasSessionWindow: boolean): Op
     const { languageModelSummarizer } = await import("./language-model-summarizer.ts");
     const window = hasSessionWindow ? config.window : undefined;
     const key = `${nameOf(ref)} ${window}`;
-    const models = known.get(config) ?? new LRUCache({ max: MOST_KEPT, ttl: KEEP_MS });
-    known.set(config, models);
+    const models = knownFor(config);
     let model = models.get(key);
     if (!model) {
       model = { connection: await connect(ref, { ...config, window }), learned: {} };

@@ -1,7 +1,7 @@
 import { LRUCache } from "lru-cache";
 import { messageOf } from "../error.ts";
 import type { Reply, RequestOptions } from "../request/options.ts";
-import type { SessionKey } from "../store/store.ts";
+import { nameOfKey, type SessionKey } from "../store/store.ts";
 import type { TurnOptions } from "../turn/run-turn.ts";
 import type { Turn } from "../turn/turn.ts";
 import type { Conversation, Engine } from "./engine.ts";
@@ -40,9 +40,6 @@ function count(usage: Usage, messages: readonly unknown[]): void {
   usage.live = grown ? usage.live + added : added;
   usage.messages = messages.length;
 }
-
-const nameOf = ({ owner = "" }: { readonly owner?: string }, id: string | undefined): string =>
-  JSON.stringify([owner, id]);
 
 /**
  * Makes the store of an engine a cache, for callers that resend their whole history. A session that was dropped
@@ -83,8 +80,9 @@ export function bounded(engine: Engine, bounds: Bounds = BOUNDS): Engine {
   }
 
   function enter(options: Conversation<unknown>, id: string): Usage {
-    const name = nameOf(options, id);
-    const fresh = { key: { owner: options.owner ?? "", id }, stored: 0, live: 0, messages: 0, turns: 0 };
+    const key = { owner: options.owner ?? "", id };
+    const name = nameOfKey(key);
+    const fresh = { key, stored: 0, live: 0, messages: 0, turns: 0 };
     const usage = busy.get(name) ?? idle.peek(name) ?? due.get(name) ?? fresh;
     idle.delete(name);
     due.delete(name);
@@ -96,7 +94,7 @@ export function bounded(engine: Engine, bounds: Bounds = BOUNDS): Engine {
 
   function leave(usage: Usage): void {
     if (--usage.turns > 0) return;
-    const name = nameOf(usage.key, usage.key.id);
+    const name = nameOfKey(usage.key);
     busy.delete(name);
     const isMostlyDead = usage.stored > bounds.bytes && usage.live * 2 <= usage.stored;
     if (isMostlyDead) drop(name, usage);
@@ -104,8 +102,8 @@ export function bounded(engine: Engine, bounds: Bounds = BOUNDS): Engine {
   }
 
   /** Only a turn that names a session which is just being erased waits. Any other goes through whatever is dropped. */
-  const ownErasure = (options: Conversation<unknown>): Promise<unknown> | undefined =>
-    forgetting.get(nameOf(options, options.session));
+  const ownErasure = ({ owner = "", session: id }: Conversation<unknown>): Promise<unknown> | undefined =>
+    id === undefined ? undefined : forgetting.get(nameOfKey({ owner, id }));
 
   async function turn<R extends Reply>(options: Conversation & TurnOptions<R>): Promise<R> {
     await ownErasure(options);

@@ -4,6 +4,7 @@ import { findSession } from "../log/find.ts";
 import type { History } from "../log/history.ts";
 import type { State } from "../log/state.ts";
 import { startSession, storeHistory } from "../log/store-history.ts";
+import { remembered } from "../remembered.ts";
 import type { Batch, Note, SessionRecord } from "../store/store.ts";
 import { eraseNotes } from "../workspace/files.ts";
 import type { OpenSession, OpenSessions } from "./open-sessions.ts";
@@ -19,7 +20,7 @@ export interface Resumed {
 const MOST_RACES = 20;
 
 /** Histories that are being looked up, so that identical ones which arrive together start one session and not two. */
-const arriving = new WeakMap<OpenSessions, Map<string, Promise<unknown>>>();
+const arrivingAt = remembered<OpenSessions, Map<string, Promise<unknown>>>(() => new Map());
 
 /** Makes the memory files follow a fork: notes leave with the messages that they were written from, and return too. */
 async function followNotes(session: OpenSession, before: State, after: State): Promise<void> {
@@ -68,8 +69,7 @@ async function findOrStart(sessions: OpenSessions, history: History, more: Batch
 /** Finds or starts the session of a history, and stores what is new in it along with `more`. */
 export function resume(sessions: OpenSessions, history: History, more: Batch): Promise<Resumed> {
   if (history.id !== undefined) return findOrStart(sessions, history, more);
-  const queues = arriving.get(sessions) ?? new Map<string, Promise<unknown>>();
-  arriving.set(sessions, queues);
+  const queues = arrivingAt(sessions);
   const key = `${history.prompt} ${history.tip.hash} ${history.owner}`;
   const resumed = (queues.get(key) ?? Promise.resolve()).then(() => findOrStart(sessions, history, more));
   const over: Promise<unknown> = Promise.allSettled([resumed]).then(

@@ -1,7 +1,8 @@
 import type { Logger } from "../../index.ts";
+import { remembered } from "../../remembered.ts";
 import type { PluginApi } from "./api.ts";
 
-const said = new WeakMap<PluginApi, Set<string>>();
+const saidBy = remembered<PluginApi, Set<string>>(() => new Set());
 
 function lineOf(fields: object, message: string): string {
   const details = Object.entries(fields).filter(([, value]) => value !== undefined);
@@ -17,8 +18,8 @@ export function loggerOf({ logger }: PluginApi): Logger {
 
 /** For a fault in the settings, which would otherwise be repeated on every turn. */
 export function warnOnce(api: PluginApi, warning: string | undefined): void {
-  const known = said.get(api) ?? new Set();
+  const known = saidBy(api);
   if (warning === undefined || known.has(warning)) return;
-  said.set(api, known.add(warning));
+  known.add(warning);
   loggerOf(api).warn({}, warning);
 }

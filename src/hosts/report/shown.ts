@@ -2,7 +2,7 @@ import { stripVTControlCharacters } from "node:util";
 import type { Pin } from "../../conversation/entry.ts";
 import { flatText } from "../../conversation/flat-text.ts";
 import { HANDLE } from "../../conversation/handle.ts";
-import { type Message, type Part, proseOf } from "../../conversation/message.ts";
+import { hasMedia, type Message, type Part, proseOf } from "../../conversation/message.ts";
 import { typedText } from "../../harnesses/typed.ts";
 import type { ReportMessage } from "./report.ts";
 
@@ -36,7 +36,6 @@ export function shownMessage(message: Message, tokens: number): ReportMessage {
   const text = shownText(flatText(message));
   const typed = role === "user" ? typedText(message) : "";
   const isNotice = role === "user" && !typed && proseOf(message).trim() !== "";
-  const hasMedia = parts.some(({ type }) => type === "media");
   const typedAt = text.indexOf(typed.slice(0, 80));
   const badges = [...new Set(parts.flatMap((part) => badgeOf(part, text !== "")))];
   return {
@@ -47,7 +46,7 @@ export function shownMessage(message: Message, tokens: number): ReportMessage {
     text,
     ...(typedAt > 0 && { typedAt }),
     ...(badges.length > 0 && { badges }),
-    ...((message.injected || (isNotice && !hasMedia)) && { injected: true }),
+    ...((message.injected || (isNotice && !hasMedia(message))) && { injected: true }),
     ...((message.unsent || role === "foreign") && { unsent: true }),
   };
 }

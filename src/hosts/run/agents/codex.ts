@@ -3,7 +3,7 @@ import { homedir } from "node:os";
 import { join } from "node:path";
 import { parse as parseToml } from "smol-toml";
 import { ThroughlineError } from "../../../error.ts";
-import { fieldsOf, stringOf } from "../../../formats/fields.ts";
+import { fieldAt, stringOf } from "../../../formats/fields.ts";
 import { TOKEN_HEADER } from "../../proxy/access.ts";
 import { readSettings } from "../../settings-file.ts";
 import { usesOf } from "../arguments.ts";
@@ -47,10 +47,7 @@ function configOf(args: readonly string[]): Lookup {
     ...files.map((path) => readSettings(path, parseToml)),
     ...usesOf(args, "-c", "--config").map(({ value }) => overrideIn(value)),
   ];
-  return (key) =>
-    layers
-      .map((layer) => key.split(".").reduce((table, name) => fieldsOf(table)[name], layer))
-      .findLast((value) => value !== undefined);
+  return (key) => layers.map((layer) => fieldAt(layer, key.split("."))).findLast((value) => value !== undefined);
 }
 
 interface Connection extends Pick<Launch, "env" | "redirect"> {

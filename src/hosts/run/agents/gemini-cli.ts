@@ -3,7 +3,7 @@ import { homedir } from "node:os";
 import { delimiter, dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { parseEnv } from "node:util";
-import { type Fields, fieldsOf, stringOf } from "../../../formats/fields.ts";
+import { type Fields, fieldAt, stringOf } from "../../../formats/fields.ts";
 import { readSettings } from "../../settings-file.ts";
 import type { Launch, Setting } from "../launch.ts";
 import { pathTo, TOOLS_PATH, withoutVersion } from "../paths.ts";
@@ -38,8 +38,7 @@ function environment(home: string, hasUpstream: boolean): Fields {
 /** A setting by its path. The project's wins over the user's. */
 function settingOf(home: string, ...path: string[]): unknown {
   return [process.cwd(), home]
-    .map((folder) => readSettings(join(folder, ".gemini", "settings.json")))
-    .map((settings) => path.reduce<unknown>((inner, name) => fieldsOf(inner)[name], settings))
+    .map((folder) => fieldAt(readSettings(join(folder, ".gemini", "settings.json")), path))
     .find((value) => value !== undefined);
 }
 
